@@ -1,0 +1,17 @@
+from .assessment import assess as assess
+from .candidates import grid as grid
+from .errors import InputError as InputError
+from .findings import Check as Check
+from .models.formula import Formula as Formula
+from .models.linear import LeastSquares as LeastSquares
+from .models.linear import Polynomial as Polynomial
+from .nesting import NestedTest as NestedTest
+from .nesting import nested_test as nested_test
+from .result import Assessment as Assessment
+from .scoring import Score as Score
+from .scoring import score as score
+from .smoothers import leverage as leverage
+from .smoothers import smoother_matrix as smoother_matrix
+from .splits import holdout as holdout
+
+__version__: str

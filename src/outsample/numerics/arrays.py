@@ -1,0 +1,80 @@
+"""The array types and small values that every kernel takes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Indices: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+
+EPS = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows to fit. ``X`` may have any numeric dtype: kernels widen it a block at a time."""
+
+    X: Floats
+    y: Floats
+    weights: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Indices | Mask | slice) -> "Sample":
+        weights = None if self.weights is None else self.weights[rows]
+        return Sample(self.X[rows], self.y[rows], weights)
+
+    def with_columns(self, X: Floats) -> "Sample":
+        return Sample(X, self.y, self.weights)
+
+    @cached_property
+    def w(self) -> Floats:
+        """The weights, or ones."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def weighted_rows(self) -> "Sample":
+        """Leave out the rows of weight 0, which take no part in a fit."""
+        return self if self.weights is None or self.weights.all() else self.take(self.weights > 0)
+
+
+@dataclass(frozen=True)
+class Folds:
+    """The held-out rows of every fold, end to end.
+
+    Fold ``i`` holds ``rows[starts[i]:starts[i + 1]]``. A "position" indexes ``rows``, and
+    so also any array of held-out predictions.
+    """
+
+    rows: Indices
+    starts: Indices
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def sizes(self) -> Indices:
+        return np.diff(self.starts)
+
+    def positions(self, fold: int) -> slice:
+        return slice(int(self.starts[fold]), int(self.starts[fold + 1]))
+
+    def test(self, fold: int) -> Indices:
+        return self.rows[self.positions(fold)]
+
+    def fold_of_position(self) -> Indices:
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    def equal_sized(self, most_rows: int) -> Iterator[Indices]:
+        """Yield positions shaped (folds, size), so that small folds are solved in stacks."""
+        sizes = self.sizes
+        for size in np.unique(sizes):
+            starts = self.starts[:-1][sizes == size]
+            step = max(1, most_rows // int(size))
+            for first in range(0, len(starts), step):
+                yield starts[first : first + step, None] + np.arange(size)

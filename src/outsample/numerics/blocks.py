@@ -1,0 +1,59 @@
+"""Work on tall arrays in blocks of rows that stay in cache, on as many threads as BLAS has."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+BLOCK_CELLS = 2**17
+FEWEST_BLOCKS_FOR_THREADS = 4
+
+
+def row_blocks(n_rows: int, width: int, fewest_rows: int = 512) -> list[slice]:
+    """Cut ``n_rows`` rows of ``width`` numbers into blocks."""
+    size = max(BLOCK_CELLS // max(width, 1), fewest_rows)
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be found
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Keep BLAS on the calling thread, for small matrices that threads only slow down."""
+    limiter: AbstractContextManager[object] = _blas().limit(limits=1)
+    return limiter
+
+
+def in_threads(
+    function: Callable[[Item], Value], items: Sequence[Item], *, worthwhile: bool = True
+) -> Iterator[Value]:
+    """Map in order, with BLAS's threads moved from inside each product to across the items.
+
+    Borrowing BLAS's count obeys every limit set on it, such as a joblib worker's.
+    """
+    n_threads = 1
+    if worthwhile and len(items) >= FEWEST_BLOCKS_FOR_THREADS:
+        n_threads = min((pool.num_threads for pool in _blas().lib_controllers), default=1)
+    if n_threads == 1:
+        yield from map(function, items)
+        return
+    with one_blas_thread(), ThreadPoolExecutor(n_threads) as executor:
+        yield from executor.map(function, items)
+
+
+def for_each(
+    function: Callable[[Item], None], items: Sequence[Item], *, worthwhile: bool = True
+) -> None:
+    """Run a function that fills its own part of an array for each item."""
+    for _ in in_threads(function, items, worthwhile=worthwhile):
+        pass

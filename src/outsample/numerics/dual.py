@@ -1,0 +1,128 @@
+"""Ridge in its dual form, on an n x n matrix: for kernels, and for more columns than rows.
+
+With weighted y and the weighted kernel matrix K, everything follows from
+``M = (K + alpha I)^-1``: the dual coefficients are ``M y``, the residuals ``alpha M y``, and
+the held-out residuals of a fold g are ``M[g, g]^-1 (M y)[g]``. No ``1 - leverage`` is formed,
+so fits that all but interpolate stay accurate.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from outsample.numerics.arrays import EPS, Floats, Folds, Indices, Sample
+from outsample.numerics.blocks import BLOCK_CELLS, for_each
+from outsample.numerics.linear import Planes, Shrinkage
+from outsample.numerics.moments import Moments, typical_row
+from outsample.numerics.spectrum import WORST_CONDITION, varying_columns
+
+
+@dataclass(frozen=True)
+class DualFit:
+    """``M`` of candidate c is ``vectors @ diag(gains[c]) @ vectors.T``."""
+
+    sample: Sample
+    alphas: Floats
+    vectors: Floats
+    gains: Floats
+    response: Floats
+    """y as it enters the system: centred if there is an intercept, then weighted."""
+
+    @cached_property
+    def coefficients(self) -> Floats:
+        return (self.gains * (self.response @ self.vectors)) @ self.vectors.T
+
+    @cached_property
+    def _diagonal(self) -> Floats:
+        return self.gains @ np.square(self.vectors).T
+
+    @cached_property
+    def _unweight(self) -> Floats:
+        return 1 / np.sqrt(np.where(self.sample.w > 0, self.sample.w, np.nan))
+
+    def fitted(self) -> Floats:
+        """Return the fitted values, with NaN for rows of weight 0."""
+        return self.sample.y - self.alphas[:, None] * self.coefficients * self._unweight
+
+    def leverage(self) -> Floats:
+        return np.where(self.sample.w > 0, 1 - self.alphas[:, None] * self._diagonal, 0.0)
+
+    def inverse(self, candidate: int) -> Floats:
+        """Return the matrix that takes y to the coefficients of the unweighted kernel."""
+        factor = self.vectors * np.sqrt(self.gains[candidate] * self.sample.w[:, None])
+        return factor @ factor.T
+
+    def delete_rows(self) -> Floats:
+        return self.sample.y - self.coefficients * self._unweight / self._diagonal
+
+    def delete_folds(self, folds: Folds) -> Floats:
+        predictions = np.empty((len(self.alphas), len(folds.rows)))
+
+        def fill(positions: Indices) -> None:
+            rows = folds.rows[positions]
+            vectors = self.vectors[rows]
+            for candidate, gains in enumerate(self.gains):
+                factor = vectors * np.sqrt(gains)
+                blocks = factor @ factor.transpose(0, 2, 1)
+                errors = np.linalg.solve(blocks, self.coefficients[candidate, rows, None])
+                held_out = self.sample.y[rows] - errors[:, :, 0] * self._unweight[rows]
+                predictions[candidate, positions] = held_out
+
+        stacks = list(folds.equal_sized(BLOCK_CELLS // len(self.sample)))
+        for_each(fill, stacks, worthwhile=self.vectors.size > BLOCK_CELLS)
+        return predictions
+
+
+@dataclass(frozen=True)
+class WideFit:
+    """A linear fit to more columns than rows."""
+
+    dual: DualFit
+    moments: Moments
+    units: Floats
+    intercept: bool
+
+    @cached_property
+    def planes(self) -> Planes:
+        slopes = self.dual.coefficients @ self.moments.centred[:, :-1] / self.units**2
+        return Planes.through_means(self.moments, slopes)
+
+    def smoother(self, candidate: int) -> Floats:
+        sample, moments = self.dual.sample, self.moments
+        scaled = (sample.X - moments.origin[:-1] - moments.mean[:-1]) / self.units
+        mean_part = self.intercept * sample.w / moments.weight
+        return np.asarray(scaled @ scaled.T @ self.dual.inverse(candidate) + mean_part)
+
+
+def fit_wide(sample: Sample, problem: Shrinkage) -> WideFit | None:
+    """Solve through the rows' inner products, or return None if they are too coarse for it."""
+    origin, weight = typical_row(sample, problem.intercept), float(sample.w.sum())
+    centred = np.empty((len(sample), len(origin)))
+    np.subtract(sample.X, origin[:-1], out=centred[:, :-1])
+    centred[:, -1] = sample.y - origin[-1]
+    mean = sample.w @ centred / weight * problem.intercept
+    centred -= mean
+    root_weights = np.sqrt(sample.w)
+    if sample.weights is not None:
+        centred *= root_weights[:, None]
+    moments = Moments(origin, mean, weight, centred, is_root=True)
+
+    features, units = centred[:, :-1], np.ones(len(origin) - 1)
+    if problem.standardise:
+        units = np.where(varying_columns(moments), moments.spread, np.inf)
+        features = features / units
+    kernel = features @ features.T
+    if problem.intercept:
+        # The intercept's direction has eigenvalue 0, as others may. Lifted, it sorts last alone.
+        lift = 2 * np.linalg.norm(kernel) + EPS
+        kernel += np.outer(root_weights, root_weights * (lift / weight))
+    squares, vectors = np.linalg.eigh(kernel)
+    largest, rank = squares[-1], len(sample) - problem.intercept
+    squares, vectors = np.maximum(squares[:rank], 0), vectors[:, :rank]
+    smallest = squares.min(initial=largest) + problem.alphas.min()
+    if not smallest > largest * max(1 / WORST_CONDITION, problem.cutoff**2):
+        return None
+    gains = 1 / (squares + problem.alphas[:, None])
+    dual = DualFit(sample, problem.alphas, vectors, gains, centred[:, -1])
+    return WideFit(dual, moments, units, problem.intercept)

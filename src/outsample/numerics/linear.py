@@ -1,0 +1,130 @@
+"""Least squares and ridge along a path, from one decomposition of the features."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from outsample.numerics.arrays import Floats, Sample
+from outsample.numerics.blocks import for_each, row_blocks
+from outsample.numerics.moments import CrossProducts, Moments, orthogonal_moments
+from outsample.numerics.spectrum import Spectrum, principal_axes
+
+
+@dataclass(frozen=True)
+class Planes:
+    """Several linear functions: ``slopes @ (x - origin) + levels``."""
+
+    origin: Floats
+    slopes: Floats
+    levels: Floats
+
+    @classmethod
+    def through_means(cls, moments: Moments, slopes: Floats) -> "Planes":
+        levels = moments.origin[-1] + (moments.mean[-1] - slopes @ moments.mean[:-1])
+        return cls(moments.origin[:-1], slopes, levels)
+
+    @property
+    def intercepts(self) -> Floats:
+        return self.levels - self.slopes @ self.origin
+
+    def predict(self, X: Floats) -> Floats:
+        """Return predictions of shape (candidates, rows)."""
+        predictions = np.empty((len(self.slopes), len(X)))
+
+        def fill(rows: slice) -> None:
+            block = self.slopes @ (X[rows] - self.origin).T
+            np.add(block, self.levels[:, None], out=predictions[:, rows])
+
+        for_each(fill, row_blocks(len(X), max(self.slopes.shape)))
+        return predictions
+
+
+@dataclass(frozen=True)
+class LinearFit:
+    """Candidate c has the coefficient ``gains[c, j] * projected[j]`` on score j."""
+
+    moments: Moments
+    spectrum: Spectrum
+    gains: Floats
+    intercept: bool
+
+    @cached_property
+    def coefficients(self) -> Floats:
+        """The coefficients of the scores, of shape (candidates, scores)."""
+        return self.gains * self.spectrum.projected
+
+    @cached_property
+    def planes(self) -> Planes:
+        return Planes.through_means(self.moments, self.coefficients @ self.spectrum.directions.T)
+
+    @property
+    def df(self) -> Floats:
+        shares = self.gains * self.spectrum.squares
+        # x * (1 / x) can miss 1 by a rounding, and a rank should be a whole number.
+        return np.asarray(np.where(shares > 1 - 1e-15, 1.0, shares).sum(axis=1) + self.intercept)
+
+    @property
+    def mean_gain(self) -> float:
+        """The leverage that the intercept gives to a row of weight 1."""
+        return self.intercept / self.moments.weight
+
+    @property
+    def mean_response(self) -> float:
+        return float(self.moments.origin[-1] + self.moments.mean[-1])
+
+    def centre(self, X: Floats) -> Floats:
+        centred = X - self.moments.origin[:-1]
+        centred -= self.moments.mean[:-1]
+        return centred
+
+    def scores(self, X: Floats) -> Floats:
+        return self.centre(X) @ self.spectrum.directions
+
+    def leverage_of(self, scores: Floats, weights: Floats | None) -> Floats:
+        leverage = self.gains @ np.square(scores).T
+        leverage += self.mean_gain
+        if weights is not None:
+            leverage *= weights
+        return leverage
+
+    def smoother(self, sample: Sample, candidate: int) -> Floats:
+        scores = self.scores(sample.X)
+        return ((scores * self.gains[candidate]) @ scores.T + self.mean_gain) * sample.w
+
+
+@dataclass(frozen=True)
+class Shrinkage:
+    """Ridge for each of ``alphas``; at 0, the least-squares solution of least norm.
+
+    With ``standardise``, norm and penalty apply to columns of unit variance. Singular values
+    at or below ``cutoff`` times the largest are dropped, as `scipy.linalg.lstsq` drops them.
+    """
+
+    alphas: Floats
+    intercept: bool = True
+    standardise: bool = False
+    cutoff: float = 0.0
+
+    @classmethod
+    def least_squares(cls, intercept: bool = True) -> "Shrinkage":
+        return cls(np.zeros(1), intercept, standardise=True)
+
+    def solve(self, moments: Moments) -> LinearFit | None:
+        spectrum = principal_axes(moments, self.standardise, float(self.alphas.min()))
+        if spectrum is None:
+            return None
+        squares = spectrum.squares
+        gains = 1 / (squares + self.alphas[:, None])
+        if self.cutoff:
+            gains[:, squares <= self.cutoff**2 * squares.max(initial=0)] = 0
+        return LinearFit(moments, spectrum, gains, self.intercept)
+
+    def fit(self, sample: Sample, totals: CrossProducts | None = None) -> LinearFit:
+        """Solve from cross-products where they are accurate enough, else by QR."""
+        if totals is None and len(sample) > sample.X.shape[1]:
+            totals = CrossProducts.of(sample, self.intercept)
+        fit = None if totals is None else self.solve(totals.moments())
+        fit = fit or self.solve(orthogonal_moments(sample, self.intercept))
+        assert fit is not None
+        return fit

@@ -1,0 +1,129 @@
+"""All that a linear fit needs to know of its rows: means and centred cross-products."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from outsample.numerics.arrays import Floats, Sample
+from outsample.numerics.blocks import in_threads, row_blocks
+
+ROWS_FOR_ORIGIN = 64
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Weighted moments of the columns of X and, last, of y.
+
+    Attributes
+    ----------
+    origin : ndarray of shape (p + 1,)
+        A typical value of each column, subtracted before anything is squared.
+    mean : ndarray of shape (p + 1,)
+        The means less ``origin``; zeros without an intercept. Kept apart from ``origin``,
+        because their sum would round away the digits of a column with a large offset.
+    weight : float
+        The sum of the weights.
+    centred : ndarray of shape (p + 1, p + 1) or (m, p + 1)
+        The cross-products about the means or, if ``is_root``, a matrix R that gives them as R'R.
+    cancellation : float
+        The factor by which subtraction has magnified the rounding error of ``centred``.
+    """
+
+    origin: Floats
+    mean: Floats
+    weight: float
+    centred: Floats
+    is_root: bool = False
+    cancellation: float = 1.0
+
+    @cached_property
+    def spread(self) -> Floats:
+        """Each feature's standard deviation; exactly 0 for a constant one."""
+        features = self.centred[:, :-1]
+        squares = np.einsum("ij,ij->j", features, features) if self.is_root else np.diag(features)
+        return np.asarray(np.sqrt(np.maximum(squares, 0) / self.weight))
+
+
+@dataclass(frozen=True)
+class CrossProducts:
+    """The cross-products of [1, X - origin, y - origin], from which a fold's can be taken away."""
+
+    origin: Floats
+    products: Floats
+    intercept: bool
+
+    @classmethod
+    def of(cls, sample: Sample, intercept: bool, origin: Floats | None = None) -> "CrossProducts":
+        about = typical_row(sample, intercept) if origin is None else origin
+
+        def block_products(rows: slice) -> Floats:
+            block = _augmented(sample.take(rows), about)
+            return block.T @ block
+
+        width = len(about) + 1
+        products = np.zeros((width, width))
+        for part in in_threads(block_products, row_blocks(len(sample), width, 4 * width)):
+            products += part
+        return cls(about, products, intercept)
+
+    def moments(self, without: Sample | None = None) -> Moments:
+        """Centre the cross-products, after removing those of the rows ``without``."""
+        products = self.products
+        if without is not None:
+            products = products - CrossProducts.of(without, self.intercept, self.origin).products
+        weight, sums = float(products[0, 0]), products[0, 1:]
+        mean = sums / weight if self.intercept and weight > 0 else np.zeros_like(sums)
+        centred = products[1:, 1:] - np.outer(mean, sums)
+        before, after = np.diag(self.products), np.append(weight, np.diag(centred))
+        varied = before > 0
+        lost = np.inf
+        if varied[0] and (after[varied] > 0).all():
+            lost = float((before[varied] / after[varied]).max())
+        return Moments(self.origin, mean, weight, centred, cancellation=lost)
+
+
+def orthogonal_moments(sample: Sample, intercept: bool) -> Moments:
+    """Find the moments by QR, which does not square the condition number."""
+    origin = typical_row(sample, intercept)
+    width = len(origin) + 1
+
+    def block_root(rows: slice) -> Floats:
+        return _triangle(_augmented(sample.take(rows), origin))
+
+    root: Floats = np.empty((0, width))
+    for part in in_threads(block_root, row_blocks(len(sample), width, 8 * width)):
+        root = _triangle(np.vstack([root, part])) if len(root) else part
+    weight = float(root[0, 0] ** 2)
+    if not intercept:
+        return Moments(origin, np.zeros_like(origin), weight, root[:, 1:], is_root=True)
+    return Moments(origin, root[0, 1:] / root[0, 0], weight, root[1:, 1:], is_root=True)
+
+
+def typical_row(sample: Sample, intercept: bool) -> Floats:
+    """Return medians of a few rows: no outlier moves them, and a constant column becomes 0."""
+    if not intercept:
+        return np.zeros(sample.X.shape[1] + 1)
+    rows = np.arange(len(sample)) if sample.weights is None else np.flatnonzero(sample.weights)
+    rows = rows[:: max(1, len(rows) // ROWS_FOR_ORIGIN)]
+    few = np.column_stack([sample.X[rows], sample.y[rows]]).astype(np.float64, copy=False)
+    return np.asarray(np.sort(few, axis=0)[len(few) // 2])
+
+
+def _augmented(sample: Sample, origin: Floats) -> Floats:
+    # Matching X's layout keeps the copy sequential for the column-major arrays of data frames.
+    X = sample.X
+    block = np.empty_like(X, np.float64, shape=(len(X), len(origin) + 1))
+    block[:, 0] = 1
+    np.subtract(X, origin[:-1], out=block[:, 1:-1])
+    np.subtract(sample.y, origin[-1], out=block[:, -1])
+    if sample.weights is not None:
+        block *= np.sqrt(sample.weights)[:, None]
+    return block
+
+
+def _triangle(matrix: Floats) -> Floats:
+    size = min(matrix.shape)
+    factored = lapack.dgeqrt(min(32, size), matrix)[0]
+    return np.triu(factored[:size])

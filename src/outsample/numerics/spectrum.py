@@ -1,0 +1,138 @@
+"""Uncorrelated combinations of the features, along which a linear fit is a plain shrinkage."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from outsample.numerics.arrays import EPS, Floats, Mask
+from outsample.numerics.moments import Moments
+
+# Cross-products serve while they leave about nine correct digits; beyond that QR takes over.
+WORST_CONDITION = 1e7
+# NIST's Filip problem has a true singular value at 3e-10 of the largest; QR's noise is 1e-15.
+RANK_TOLERANCE = 1e-12
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The scores ``(X - mean) @ directions`` have the weighted Gram matrix ``diag(squares)``.
+
+    ``projected`` holds their cross-products with y, and ``precision`` bounds the relative
+    rounding error of what is computed from them.
+    """
+
+    directions: Floats
+    squares: Floats
+    projected: Floats
+    precision: float
+
+
+def principal_axes(moments: Moments, standardise: bool, penalty: float) -> Spectrum | None:
+    """Decompose the features, or return None if cross-products are too coarse for that.
+
+    The rank is always judged on standardised columns, so units cannot change it. ``penalty``
+    is the least that will be added to the squares, which may make up for their rounding.
+    """
+    if moments.is_root:
+        standard: Spectrum | None = _from_root(moments)
+    else:
+        units = moments.spread if standardise else np.ones_like(moments.spread)
+        direct = _from_cross_products(moments, units, penalty)
+        if direct is not None or standardise:
+            return direct
+        standard = _from_cross_products(moments, moments.spread, 0.0)
+    if standardise or standard is None:
+        return standard
+    return _in_raw_units(standard, moments)
+
+
+def leading_axes(moments: Moments) -> Spectrum | None:
+    """Orthogonalise the columns in order, so that the first j scores span the first j columns.
+
+    Returns None unless the columns are well conditioned.
+    """
+    gram, spread = moments.centred, moments.spread
+    if not spread.all():
+        return None
+    scaled = gram[:-1, :-1] / np.outer(spread, spread)
+    condition = _condition(np.linalg.eigvalsh(scaled), 0.0) * moments.cancellation
+    if not condition < WORST_CONDITION:
+        return None
+    directions = np.linalg.inv(np.linalg.cholesky(scaled)).T / spread[:, None]
+    return Spectrum(directions, np.ones(len(spread)), gram[-1, :-1] @ directions, EPS * condition)
+
+
+def varying_columns(moments: Moments) -> Mask:
+    """Mark the columns that vary by more than the rounding of their own values."""
+    return np.asarray(moments.spread > 4 * EPS * np.abs(moments.origin[:-1]))
+
+
+def _condition(squares: Floats, penalty: float) -> float:
+    if not len(squares):
+        return 1.0
+    smallest = max(squares.min(), 0.0) + penalty
+    return float((squares.max() + penalty) / smallest) if smallest > 0 else np.inf
+
+
+def _from_cross_products(moments: Moments, units: Floats, penalty: float) -> Spectrum | None:
+    if not moments.cancellation < WORST_CONDITION:
+        return None
+    live = varying_columns(moments)
+    gram = moments.centred[:-1, :-1][np.ix_(live, live)] / np.outer(units[live], units[live])
+    squares, vectors = np.linalg.eigh(gram)
+    condition = _condition(squares, penalty) * moments.cancellation
+    if not condition < WORST_CONDITION:
+        return None
+    directions = _for_all_columns(vectors / units[live, None], live)
+    projected = moments.centred[-1, :-1] @ directions
+    return Spectrum(directions, np.maximum(squares, 0), projected, EPS * condition)
+
+
+def _from_root(moments: Moments) -> Spectrum:
+    live = varying_columns(moments)
+    spread = moments.spread[live]
+    left, values, right = np.linalg.svd(
+        moments.centred[:, :-1][:, live] / spread, full_matrices=False
+    )
+    # A column far from 0 was rounded when it was stored: that noise is no further dimension.
+    stored_noise = EPS * np.abs(right) @ np.abs(moments.origin[:-1][live] / spread)
+    floor = np.maximum(RANK_TOLERANCE * values[:1], stored_noise * np.sqrt(moments.weight))
+    kept = values > floor
+    values = values[kept]
+    return Spectrum(
+        _for_all_columns(right[kept].T / spread[:, None], live),
+        values**2,
+        values * (moments.centred[:, -1] @ left[:, kept]),
+        EPS * _condition(values, 0.0),
+    )
+
+
+def _in_raw_units(standard: Spectrum, moments: Moments) -> Spectrum:
+    if not len(standard.squares):
+        return standard
+    lengths = np.sqrt(standard.squares)
+    loadings = standard.directions * moments.spread[:, None] ** 2 * lengths
+    directions, values, rotation = _graded_svd(loadings)
+    projected = values * ((standard.projected / lengths) @ rotation)
+    return Spectrum(directions, values**2, projected, standard.precision)
+
+
+def _graded_svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return U, s and V of a tall matrix whose rows may differ greatly in size."""
+    sizes = np.abs(matrix).max(axis=1)
+    if sizes.max() < 1e4 * sizes[sizes > 0].min():
+        left, values, right = np.linalg.svd(matrix, full_matrices=False)
+        return left, values, right.T
+    # The usual SVD resolves values only against the largest. Jacobi's, with joba="F" and
+    # jobp="P" for rows of any scale, finds the small ones to full relative accuracy.
+    values, left, right, scale, _, failed = lapack.dgejsv(matrix, joba=2, jobr=0, jobp=1)
+    if failed:
+        raise np.linalg.LinAlgError("the Jacobi SVD did not converge")
+    return left, values * (scale[0] / scale[1]), right
+
+
+def _for_all_columns(directions: Floats, live: Mask) -> Floats:
+    padded = np.zeros((len(live), directions.shape[1]))
+    padded[live] = directions
+    return padded
