@@ -1,0 +1,1 @@
+"""Findings that need no more than the data, the splits and the table."""

@@ -1,0 +1,113 @@
+"""The rows that every candidate sees."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from outsample.errors import InputError, listing
+from outsample.numerics.arrays import Floats, Indices, Sample
+
+Features: TypeAlias = Any
+"""A two-dimensional array, a CSR matrix or a pandas frame."""
+
+MOST_CELLS_TO_DENSIFY = 50_000_000
+
+
+@dataclass(frozen=True)
+class Data:
+    """Checked inputs. ``rows`` gives each row's position in what the user passed."""
+
+    X: Features
+    y: Floats
+    rows: Indices
+    weights: Floats | None = None
+    groups: Indices | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Indices) -> "Data":
+        return Data(
+            take_rows(self.X, rows),
+            self.y[rows],
+            self.rows[rows],
+            None if self.weights is None else self.weights[rows],
+            None if self.groups is None else self.groups[rows],
+        )
+
+    def with_features(self, X: Features) -> "Data":
+        return replace(self, X=X)
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The rows as plain arrays, for the kernels."""
+        return Sample(as_matrix(self.X), self.y, self.weights)
+
+    @property
+    def n_weighted(self) -> int:
+        """The number of rows that count: those of weight 0 do not."""
+        return len(self) if self.weights is None else int(np.count_nonzero(self.weights))
+
+    def mean(self, values: Floats) -> float:
+        """Average one value per row, by the weights."""
+        return weighted_mean(values, self.weights)
+
+
+def weighted_mean(values: Floats, weights: Floats | None) -> float:
+    if weights is None:
+        return float(values.sum() / len(values))
+    return float(np.einsum("i,i->", values, weights) / weights.sum())
+
+
+def take_rows(X: Features, rows: Indices) -> Features:
+    """Return a copy of some rows."""
+    return X.take(rows, axis=0) if isinstance(X, pd.DataFrame) else X[rows]
+
+
+def text_columns(X: Features) -> list[Any]:
+    """Return the names of a frame's columns that are not numbers."""
+    if not isinstance(X, pd.DataFrame):
+        return []
+    return [name for name, dtype in X.dtypes.items() if dtype.kind not in "biuf"]
+
+
+def as_matrix(X: Features) -> Floats:
+    """Return dense numbers, without a copy where there is no need for one."""
+    if sparse.issparse(X):
+        if X.shape[0] * X.shape[1] > MOST_CELLS_TO_DENSIFY:
+            raise InputError(
+                f"X is sparse and too large ({X.shape[0]:,} x {X.shape[1]:,}) to make dense. "
+                "Use an estimator that takes sparse input, such as Ridge."
+            )
+        X = X.toarray()
+    if isinstance(X, pd.DataFrame):
+        require_numbers(X)
+        return X.to_numpy(dtype=np.float64)
+    matrix = np.asarray(X)
+    return matrix if matrix.dtype.kind == "f" else matrix.astype(np.float64)
+
+
+def require_numbers(X: Features) -> None:
+    if names := text_columns(X):
+        raise InputError(
+            f"X has text or dates in {listing(map(repr, names))}, and this model takes only "
+            'numbers. Give a formula such as "y ~ .", wrap the model as Formula("y ~ .", model), '
+            "or encode those columns in a pipeline."
+        )
+
+
+def widened(X: Features) -> Features:
+    """Return X with its floats in double precision, which is what every route computes in."""
+    if isinstance(X, pd.DataFrame):
+        narrow = [name for name, dtype in X.dtypes.items() if dtype in (np.float32, np.float16)]
+        return X.astype(dict.fromkeys(narrow, np.float64)) if narrow else X
+    return X.astype(np.float64) if X.dtype in (np.float32, np.float16) else X
+
+
+def own_copy(X: Features) -> Features:
+    """Return features that an estimator may overwrite, as those with ``copy=False`` do."""
+    return X.copy(order="K") if isinstance(X, np.ndarray) else X.copy()

@@ -1,0 +1,116 @@
+"""Fit any estimator so that weights and groups reach every part of it that can use them."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.linear_model import RidgeCV
+from sklearn.model_selection import GroupKFold
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from outsample.data import Data, Features
+from outsample.splits import make_splits
+
+DEFAULT_INNER_FOLDS = 5
+
+
+def fit_model(estimator: Any, data: Data, method: str = "fit") -> Any:
+    """Call ``fit``, or ``fit_transform``, and return what it returns."""
+    arguments: dict[str, Any] = {}
+    if data.weights is not None:
+        arguments |= {name: data.weights.copy() for name in addresses(estimator, "sample_weight")}
+    searches = []
+    if data.groups is not None:
+        arguments |= dict.fromkeys(addresses(estimator, "groups"), data.groups)
+        searches = [(search, search.cv) for search in _splitting_parts(estimator)]
+    for search, _ in searches:
+        search.cv = _splits_by_group(search, data)
+    try:
+        # Arguments go to steps by name here, which scikit-learn forbids while routing is on.
+        with config_context(enable_metadata_routing=False):
+            return getattr(estimator, method)(data.X, data.y.copy(), **arguments)
+    finally:
+        for search, cv in searches:
+            search.cv = cv
+
+
+def fit_transformer(transformer: Any, data: Data) -> Features:
+    """Fit a step as a pipeline would, and return the features that it passes on."""
+    if hasattr(transformer, "fit_transform"):
+        return fit_model(transformer, data, "fit_transform")
+    fit_model(transformer, data)
+    return transformer.transform(data.X)
+
+
+def addresses(estimator: Any, argument: str) -> list[str]:
+    """Return the keywords of ``fit`` that carry an argument to each step that takes it."""
+    if isinstance(estimator, Pipeline):
+        return [
+            f"{name}__{address}"
+            for name, step in active_steps(estimator)
+            for address in addresses(step, argument)
+        ]
+    if has_fit_parameter(estimator, argument):
+        return [argument]
+    inner = wrapped(estimator)
+    # A wrapper that splits keeps "groups" for its own splitter; its folds are set apart.
+    return addresses(inner, argument) if inner is not None and argument != "groups" else []
+
+
+def takes_weights(estimator: Any) -> bool:
+    """Tell whether the step that makes the predictions is fitted with weights."""
+    last = final_estimator(estimator)
+    return last is None or bool(addresses(last, "sample_weight"))
+
+
+def final_estimator(estimator: Any) -> Any:
+    """Return the innermost predictor: None where a wrapper is left to its default."""
+    if isinstance(estimator, Pipeline):
+        return final_estimator(estimator.steps[-1][1])
+    inner = wrapped(estimator)
+    return estimator if inner is None else final_estimator(inner)
+
+
+def wrapped(estimator: Any) -> Any:
+    """Return the estimator to which a wrapper hands its rows and arguments as they are."""
+    if isinstance(estimator, TransformedTargetRegressor):
+        return estimator.regressor
+    is_search = hasattr(estimator, "cv") and hasattr(estimator, "refit")
+    if is_search or hasattr(estimator, "formula"):
+        return getattr(estimator, "estimator", None)
+    return None
+
+
+def active_steps(pipeline: Pipeline) -> list[tuple[str, Any]]:
+    return [(name, step) for name, step in pipeline.steps if step not in (None, "passthrough")]
+
+
+def _splitting_parts(estimator: Any) -> Iterator[Any]:
+    """Yield the parts that see all the rows, split them, and cannot be told of groups."""
+    if isinstance(estimator, Pipeline):
+        for _, step in active_steps(estimator):
+            yield from _splitting_parts(step)
+    elif isinstance(estimator, TransformedTargetRegressor):
+        yield from _splitting_parts(estimator.regressor)
+    elif getattr(estimator, "cv", "prefit") != "prefit" and not addresses(estimator, "groups"):
+        yield estimator
+
+
+def _splits_by_group(search: Any, data: Data) -> list[tuple[Any, Any]]:
+    inner = Data(data.X, data.y, np.arange(len(data)), groups=data.groups)
+    splits = make_splits(grouped_scheme(search, inner), inner, len(inner), seed=0)
+    return [(splits.train(fold), splits.test(fold)) for fold in range(len(splits))]
+
+
+def grouped_scheme(search: Any, data: Data) -> Any:
+    """Return the scheme that stands for a search's ``cv`` when the rows come in groups."""
+    if search.cv is None and isinstance(search, RidgeCV):
+        return "loo"
+    if search.cv is None or isinstance(search.cv, Integral):
+        n_groups = len(np.unique(np.asarray(data.groups)))
+        return GroupKFold(min(search.cv or DEFAULT_INNER_FOLDS, max(n_groups, 2)))
+    return search.cv

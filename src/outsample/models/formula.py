@@ -1,0 +1,162 @@
+"""A formula as an estimator. formulaic is imported on first use."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin, clone
+from sklearn.utils.validation import check_is_fitted
+
+from outsample.data import Data, Features, as_matrix
+from outsample.errors import InputError
+from outsample.inputs import read_features
+from outsample.models.base import read_fit_weights
+from outsample.models.fitting import final_estimator, fit_model
+from outsample.models.linear import LeastSquares
+from outsample.numerics.arrays import Floats
+
+if TYPE_CHECKING:
+    from outsample.models.terms import Terms
+
+
+def column_names(X: Features) -> tuple[str, ...]:
+    """Return the names by which formulas know the columns: x0, x1 and so on for an array."""
+    names = X.columns if isinstance(X, pd.DataFrame) else range(X.shape[1])
+    return tuple(name if isinstance(name, str) else f"x{name}" for name in names)
+
+
+def read_formula(formula: str, X: Features) -> "Terms":
+    from outsample.models.terms import parse
+
+    if not isinstance(formula, str):
+        raise InputError(f"formula={formula!r} must be a string, such as 'y ~ a + b'.")
+    return parse(formula, column_names(X))
+
+
+def formula_frame(X: Features, names: list[str]) -> pd.DataFrame:
+    """Return these columns as a formula should see them."""
+    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(as_matrix(X))
+    frame = frame.set_axis(list(column_names(X)), axis=1)[names]
+    # Powers of integers overflow, and formulaic does not know every dtype of text.
+    changes: dict[Any, Any] = {}
+    for name, dtype in frame.dtypes.items():
+        if dtype.kind in "iuf" and dtype != np.float64:
+            changes[name] = np.float64
+        elif dtype.kind in "OU" and dtype not in ("object", "str", "category"):
+            changes[name] = object
+    return frame.astype(changes) if changes else frame
+
+
+def response_of(terms: "Terms", X: Features) -> pd.Series:
+    """Evaluate a formula's left side."""
+    from outsample.models.encoding import evaluate
+
+    if terms.response is None:
+        raise InputError(f"The formula {terms.text!r} has no left side. Add one, or pass y.")
+    names = terms.response_columns(column_names(X))
+    if names == [terms.response_name] and names[0] in getattr(X, "columns", ()):
+        return pd.Series(X[names[0]])
+    return pd.Series(evaluate(terms.response[0].factors[0], formula_frame(X, names)))
+
+
+class FormulaDesign(TransformerMixin, BaseEstimator):
+    """The columns that a formula's right side makes, without its intercept."""
+
+    def __init__(self, formula: str) -> None:
+        self.formula = formula
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Floats | None = None) -> Self:
+        self.fit_transform(X, y, sample_weight)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Floats | None = None) -> Floats:
+        from outsample.models.encoding import Encoder, new_coding
+
+        self.terms_ = read_formula(self.formula, X)
+        self.columns_ = self.terms_.feature_columns(column_names(X))
+        self.coding_ = new_coding(self.terms_.features)
+        frame = formula_frame(X, self.columns_)
+        if sample_weight is None or sample_weight.all():
+            return _never_empty(Encoder(frame, self.coding_, sample_weight).encode())
+        counts = sample_weight > 0
+        Encoder(frame[counts], self.coding_, sample_weight[counts]).encode()
+        return self.transform(X)
+
+    def transform(self, X: Any) -> Floats:
+        from outsample.models.encoding import Encoder
+
+        self.terms_.feature_columns(column_names(X))
+        return _never_empty(Encoder(formula_frame(X, self.columns_), self.coding_).encode())
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        spec = self.coding_.spec
+        names = [spec.column_names[j] for columns in self.term_columns() for j in columns]
+        return np.array(names or ["0"], dtype=object)
+
+    def term_columns(self) -> list[list[int]]:
+        """Return, for each term but the intercept, its places among formulaic's columns."""
+        return [columns for term, columns in self.coding_.spec.term_indices.items() if term.degree]
+
+
+def _never_empty(design: Floats) -> Floats:
+    # Estimators refuse a matrix without columns, and "y ~ 1" has none.
+    return design if design.shape[1] else np.zeros((len(design), 1))
+
+
+class Formula(RegressorMixin, BaseEstimator):
+    """An estimator fitted to the columns that a formula makes from a data frame.
+
+    Text columns become indicators. A level that training lacked gets the frequency-weighted
+    mean of the other levels' effects. A formula may call Python, so never take one from an
+    untrusted source.
+
+    Parameters
+    ----------
+    formula : str
+        In formulaic's syntax, such as ``"log(y) ~ a * site + poly(b, 3)"``.
+    estimator : estimator, default LeastSquares()
+        Its ``fit_intercept``, if it has one, is set to whether the formula has an intercept.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The fitted estimator.
+    columns_ : ndarray of str
+        The names of the columns that it was fitted to.
+    """
+
+    def __init__(self, formula: str, estimator: Any = None) -> None:
+        self.formula = formula
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit to a frame. ``y``, if given, stands for the value of the formula's left side."""
+        X = read_features(X)
+        terms = read_formula(self.formula, X)
+        y = np.asarray(response_of(terms, X) if y is None else y)
+        weights = read_fit_weights(sample_weight, X.shape[0])
+        self.design_ = FormulaDesign(self.formula)
+        design = self.design_.fit_transform(X, y, weights)
+        self.columns_ = self.design_.get_feature_names_out()
+        self.estimator_ = estimator_for(terms, self.estimator)
+        codes = None if groups is None else pd.factorize(np.asarray(groups), sort=True)[0]
+        fit_model(self.estimator_, Data(design, y, np.arange(len(y)), weights, codes))
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """Predict the formula's left side for each row of a frame."""
+        design = self._design(X)
+        return self.estimator_.predict(design)
+
+    def _design(self, X: Any) -> Floats:
+        check_is_fitted(self, "estimator_")
+        return self.design_.transform(read_features(X))
+
+
+def estimator_for(terms: "Terms", estimator: Any) -> Any:
+    """Return a fresh estimator that has an intercept exactly when the formula has one."""
+    fresh = LeastSquares() if estimator is None else clone(estimator)
+    last = final_estimator(fresh)
+    if hasattr(last, "fit_intercept"):
+        last.fit_intercept = terms.has_intercept
+    return fresh

@@ -1,0 +1,245 @@
+"""From the arguments of a front door to the one set of rows and candidates that it works on."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.pipeline import Pipeline
+
+from outsample.candidates import Grid, expand, read_models
+from outsample.data import Data, Features, own_copy, take_rows
+from outsample.errors import InputError, counted, listing, require_choice
+from outsample.inputs import find_gaps, read_column, read_features, read_numbers, read_weights
+from outsample.missing import REFUSED, UNUSED, WORST_FIRST, columns_of, fate_of_gaps
+from outsample.models.fitting import wrapped
+from outsample.models.formula import Formula, column_names, read_formula, response_of
+from outsample.models.imputation import FillMissing
+from outsample.numerics.arrays import Mask
+from outsample.routes.steps import Candidate, Step
+
+MOST_CELLS_TO_COPY = 1_000_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Checked data and candidates.
+
+    ``dropped`` and ``imputed`` count the missing cells of each column that cost rows, or that
+    will be filled. ``n_given`` is the number of rows before any were dropped.
+    """
+
+    candidates: list[Candidate]
+    data: Data
+    response: str
+    n_given: int
+    dropped: dict[str, int]
+    imputed: dict[str, int]
+    checksum: bytes
+
+    def require_unchanged(self) -> None:
+        """Refuse late work on an array that was too large to copy and has since been written to."""
+        if _checksum(self.data.X) != self.checksum:
+            raise InputError("X has been changed since it was assessed. Assess it again.")
+
+
+NO_RESPONSE = object()
+"""Stands for y in a question to which y is irrelevant, such as that of leverage."""
+
+
+def prepare(
+    models: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    missing: str = "drop",
+    random_state: Any = 0,
+) -> Problem:
+    require_choice("missing", missing, ["drop", "raise", "impute"])
+    entries, X = read_models(models), read_features(X)
+    formulas = [read_formula(text, X) for _, entry in entries for text in _formulas_in(entry)]
+    response, name, reserved = _find_response(formulas, X, y)
+
+    values = {"y": read_numbers(f"The response {name}", response)}
+    gaps: dict[Any, Mask] = {name: np.isnan(values["y"])}
+    for argument, given in [("sample_weight", sample_weight), ("groups", groups)]:
+        if given is not None:
+            column = read_column(argument, given, X)
+            values[argument] = read_weights(column) if argument != "groups" else _codes(column)
+            gaps[given if isinstance(given, str) else argument] = column.isna().to_numpy()
+            reserved |= {given: argument} if isinstance(given, str) else {}
+    X = _without_reserved(X, reserved, formulas)
+
+    fates = [_fates(entry, X) for _, entry in entries]
+    used = [c for c in columns_of(X) if any(fate[c] != UNUSED for fate in fates)]
+    blocking = {
+        column: mask
+        for column, mask in find_gaps(X, used).items()
+        if any(fate[column] == REFUSED for fate in fates)
+    }
+    if missing == "impute":
+        entries = [
+            (label, _imputing(entry) if any(fate[c] == REFUSED for c in blocking) else entry)
+            for (label, entry), fate in zip(entries, fates, strict=True)
+        ]
+    gaps = {key: mask for key, mask in gaps.items() if mask.any()}
+    gaps |= {} if missing == "impute" else blocking
+
+    data = _complete_rows(X, values, gaps, refuse=missing == "raise")
+    imputed = {str(c): int(mask[data.rows].sum()) for c, mask in blocking.items()}
+    return Problem(
+        expand(entries, data, read_seed(random_state)),
+        data,
+        name,
+        X.shape[0],
+        {str(column): int(mask.sum()) for column, mask in gaps.items()},
+        {column: count for column, count in imputed.items() if count},
+        _checksum(data.X),
+    )
+
+
+def _checksum(X: Features) -> bytes:
+    """Sample a large array. Anything else is already a copy, or a frame that copies on write."""
+    if not isinstance(X, np.ndarray) or X.size <= MOST_CELLS_TO_COPY:
+        return b""
+    return X[:: max(1, X.size // 100_000)].tobytes()
+
+
+def read_seed(random_state: Any) -> int:
+    """Return one integer from which all randomness follows, drawing it if none was given."""
+    if random_state is None or isinstance(
+        random_state, np.random.Generator | np.random.RandomState
+    ):
+        return int(np.random.default_rng(random_state).integers(2**31))
+    if not isinstance(random_state, Integral) or not 0 <= int(random_state) < 2**32:
+        raise InputError(
+            f"random_state={random_state!r} must be a whole number from 0 to 2**32 - 1."
+        )
+    return int(random_state)
+
+
+def _formulas_in(entry: Grid) -> list[str]:
+    model = entry.estimator
+    while not isinstance(model, Formula) and model is not None:
+        model = model.steps[-1][1] if isinstance(model, Pipeline) else wrapped(model)
+    if model is None:
+        return []
+    return next(
+        (list(v) for k, v in entry.values.items() if k.endswith("formula")), [model.formula]
+    )
+
+
+def _fates(entry: Grid, X: Features) -> dict[Any, str]:
+    """Merge the fates over those points of a grid that may read other columns, or not take gaps."""
+    if not any(key.endswith("formula") or hasattr(v[0], "fit") for key, v in entry.values.items()):
+        return fate_of_gaps(entry.estimator, X)
+    each = [fate_of_gaps(Step(entry.estimator, point).build(0), X) for point in entry.points()]
+    return {c: min((f[c] for f in each), key=WORST_FIRST.index) for c in columns_of(X)}
+
+
+def _find_response(
+    formulas: list[Any], X: Features, y: Any
+) -> tuple[pd.Series, str, dict[Any, str]]:
+    """Return the response, its name, and the columns that it is made from."""
+    if y is NO_RESPONSE:
+        return pd.Series(np.zeros(X.shape[0])), "y", {}
+    sided = {terms.response_name: terms for terms in formulas if terms.response is not None}
+    if len(sided) > 1:
+        raise InputError(
+            f"The formulas have different left sides, {listing(map(repr, sided))}. Errors of "
+            "different responses cannot be compared: use one left side, or assess each apart."
+        )
+    given = None if y is None else read_column("y", y, X)
+    if sided:
+        ((name, terms),) = sided.items()
+        # With y given apart, a left side that is no column merely names it.
+        if (
+            given is None
+            or isinstance(y, str)
+            or not name.isidentifier()
+            or name in column_names(X)
+        ):
+            response = response_of(terms, X)
+            if given is not None and not _are_equal(given, response):
+                raise InputError(
+                    f"y differs from the formula's left side, {name!r}. All candidates need the "
+                    "same response: leave y out."
+                )
+            return response, name, dict.fromkeys(terms.response_columns(column_names(X)), "y")
+        return given, name, {}
+    if given is None:
+        raise InputError("y is missing. Pass the response, a column's name, or a formula 'y ~ x'.")
+    name = given.name if isinstance(given.name, str) else "y"
+    return given, name, {y: "y"} if isinstance(y, str) else {}
+
+
+def _are_equal(first: pd.Series, second: pd.Series) -> bool:
+    a, b = first.to_numpy(), second.to_numpy()
+    if a.dtype.kind in "biuf" and b.dtype.kind in "biuf":
+        return bool(np.allclose(a, b, rtol=1e-12, atol=0, equal_nan=True))
+    return bool(np.array_equal(a.astype(str), b.astype(str)))
+
+
+def _without_reserved(X: Features, reserved: dict[Any, str], formulas: list[Any]) -> Features:
+    if not reserved:
+        return X
+    if not isinstance(X, pd.DataFrame) or not set(reserved) <= set(X.columns):
+        X = pd.DataFrame(X).set_axis(list(column_names(X)), axis=1)
+    features = X.drop(columns=list(reserved))
+    for terms in formulas:
+        for column in read_formula(terms.text, features).feature_columns(column_names(X)):
+            if column in reserved:
+                remedy = (
+                    "Take it off the right side."
+                    if reserved[column] == "y"
+                    else (f"To use it as both, pass {reserved[column]}=X[{column!r}].")
+                )
+                raise InputError(
+                    f"The formula {terms.text!r} uses {column!r} as a feature, but that column "
+                    f"is given as {reserved[column]}. {remedy}"
+                )
+    return features
+
+
+def _codes(labels: pd.Series) -> Any:
+    return pd.factorize(labels, sort=True)[0]
+
+
+def _imputing(entry: Grid) -> Grid:
+    pipeline = Pipeline([("impute", FillMissing()), ("model", entry.estimator)])
+    values = {f"model__{key}": options for key, options in entry.values.items()}
+    return Grid(pipeline, values, entry.automatic)
+
+
+def _complete_rows(
+    X: Features, values: dict[str, Any], gaps: dict[Any, Mask], refuse: bool
+) -> Data:
+    rows = np.arange(X.shape[0])
+    where = f"column{'s' * (len(gaps) > 1)} {listing(map(str, gaps))}"
+    if gaps:
+        incomplete = np.any(list(gaps.values()), axis=0)
+        if refuse:
+            raise InputError(
+                f"Values are missing in {where}, in {counted(int(incomplete.sum()), 'row')} "
+                f'({listing(rows[incomplete])}, counting from 0). Pass missing="drop" to leave '
+                "those rows out for every model."
+            )
+        rows = rows[~incomplete]
+        X, values = take_rows(X, rows), {key: value[rows] for key, value in values.items()}
+    elif not isinstance(X, pd.DataFrame) and (X.size <= MOST_CELLS_TO_COPY or sparse.issparse(X)):
+        X = own_copy(X)
+    data = Data(X, values["y"], rows, values.get("sample_weight"), values.get("groups"))
+    if data.n_weighted < 2:
+        cause = "sample_weight is 0 in the rest" if data.n_weighted < len(data) else "add data"
+        if gaps:
+            cause = (
+                f'the rest have missing values in {where}. Leave that out, or try missing="impute"'
+            )
+        raise InputError(
+            f"Only {counted(data.n_weighted, 'row')} can be used, and 2 are needed: {cause}."
+        )
+    return data

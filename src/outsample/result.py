@@ -1,0 +1,232 @@
+"""The result of `assess`: a frozen value that text, JSON and the command line only read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from outsample.checks import rows
+from outsample.checks.evidence import Evidence
+from outsample.criteria import CONVENTIONS
+from outsample.errors import InputError, require_choice, suggestion
+from outsample.findings import Check, Finding, merge_findings
+from outsample.inference.selection import RULES, choose
+from outsample.models.fitting import takes_weights
+from outsample.preparation import Problem
+from outsample.report import cells, wording
+from outsample.report.facts import Facts, as_json
+from outsample.routes.jobs import whole_refit
+from outsample.routes.outcome import Outcome
+from outsample.routes.refit import Refit
+from outsample.splits import Splits
+from outsample.tabulation import Scoring, Tabulation
+
+UNWEIGHTED_FIT = Finding(
+    "weights_not_used",
+    "the last step takes no sample_weight, so it was fitted without weights but scored with them.",
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Assessment:
+    """Candidates compared on the same rows, with one chosen. `assess` makes it."""
+
+    _problem: Problem
+    _splits: Splits
+    _scoring: Scoring
+    _outcomes: list[Outcome]
+    _numbers: Tabulation
+    rule: str
+    """The rule that chose `best`."""
+    _best: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        require_choice("select", self.rule, RULES)
+        best = choose(self.rule, self._numbers.columns, self._numbers.near_minimum)
+        if best is None:
+            raise InputError(
+                f"select={self.rule!r} has nothing to go by: that column is blank for every model. "
+                f'{" ".join(self._reasons_for_blanks())} Use select="one_se" or "min".'
+            )
+        object.__setattr__(self, "_best", best)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """One row per candidate, indexed by name, in the order given. Undefined cells are NaN."""
+        columns: dict[str, Any] = dict(self._numbers.columns)
+        columns["route"] = [outcome.route for outcome in self._outcomes]
+        columns["seconds"] = [outcome.seconds for outcome in self._outcomes]
+        if any(outcome.columns is not None for outcome in self._outcomes):
+            columns["columns"] = [_joined(outcome.columns) for outcome in self._outcomes]
+        return pd.DataFrame(columns, index=pd.Index(self._names, name="name"), copy=True)
+
+    @property
+    def best(self) -> str:
+        """The chosen candidate's name."""
+        return self._names[self._best]
+
+    @cached_property
+    def best_estimator(self) -> Any:
+        """The chosen model, fitted to all the rows that were used."""
+        self._problem.require_unchanged()
+        part = whole_refit(self._best, self._problem.candidates[self._best])
+        fit = part.fit(self._problem.data)
+        assert isinstance(fit, Refit)
+        return fit.estimator
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows used, after any with missing values were dropped."""
+        return len(self._problem.data)
+
+    @property
+    def scheme(self) -> str:
+        """How the rows were split, in words."""
+        return self._splits.scheme
+
+    @property
+    def sigma2(self) -> float:
+        """The noise variance behind Cp, AIC and BIC."""
+        return self._numbers.sigma2
+
+    @property
+    def sigma2_source(self) -> str | None:
+        """The candidate whose residuals gave `sigma2`; None if it was given, or is undefined."""
+        return self._numbers.sigma2_source
+
+    @property
+    def checks(self) -> list[Check]:
+        """What to know before trusting the table: each has a ``code`` and a ``message``."""
+        return list(self._checks)
+
+    def predictions(self, name: str | None = None) -> pd.DataFrame:
+        """Return the held-out predictions of a candidate, by default of the chosen one.
+
+        ``row`` is the position in the X that was passed. Under repeated splits, a row
+        appears once for each time that it was held out.
+        """
+        candidate, held_out = self._index(name), self._numbers.held_out
+        frame = pd.DataFrame(
+            {
+                "row": self._problem.data.rows[self._splits.rows],
+                "fold": self._splits.fold_of_position(),
+                "observed": held_out.observed,
+                "predicted": held_out.predictions[candidate],
+                "loss": held_out.row_losses(candidate),
+            }
+        )
+        return frame.sort_values("row", kind="stable", ignore_index=True)
+
+    def select(self, rule: str) -> "Assessment":
+        """Return this result with the choice made by another rule. Nothing is refitted."""
+        return replace(self, rule=rule)
+
+    def to_json(self) -> str:
+        """Return the facts that `print` shows, and every row at full precision, as strict JSON."""
+        return as_json(self.facts())
+
+    def __repr__(self) -> str:
+        from outsample.report.text import as_text
+
+        return as_text(self.facts())
+
+    def facts(self) -> Facts:
+        """Return the plain values from which every report is made."""
+        problem, columns = self._problem, self._numbers.columns
+        table = self.table.reset_index().assign(
+            grid=[each.grid or "" for each in problem.candidates]
+        )
+        limits = [float(columns[name][self._best]) for name in ("cv_error", "cv_low", "cv_high")]
+        return Facts(
+            response=problem.response,
+            n_rows=self.n_rows,
+            n_dropped=problem.n_given - self.n_rows,
+            scheme=self.scheme,
+            loss=self._scoring.loss.title,
+            convention=self._scoring.convention,
+            sigma2=self.sigma2,
+            sigma2_source=self.sigma2_source,
+            select=self.rule,
+            best=self.best,
+            minimum=self._names[int(np.nanargmin(columns["cv_error"]))],
+            random_state=problem.candidates[0].seed,
+            table=[{str(k): v for k, v in row.items()} for row in table.to_dict("records")],
+            notes=[*self._notes(), *self._reasons_for_blanks()],
+            checks=self.checks,
+            verdict=wording.verdict(
+                self.best,
+                self.rule if len(self._names) > 1 else None,
+                self._scoring.loss.title,
+                (limits[0], limits[1], limits[2]),
+            ),
+        )
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [candidate.name for candidate in self._problem.candidates]
+
+    def _index(self, name: str | None) -> int:
+        if name is None:
+            return self._best
+        if name not in self._names:
+            raise InputError(f"No candidate is named {name!r}. {suggestion(name, self._names)}")
+        return self._names.index(name)
+
+    @cached_property
+    def _checks(self) -> list[Check]:
+        problem = self._problem
+        evidence = Evidence(
+            self._names,
+            self._numbers.columns,
+            problem.data,
+            problem.response,
+            self._splits,
+            self._numbers.held_out,
+            self._best,
+            self.rule,
+        )
+        return [
+            *rows.missing_values(self.n_rows, problem.n_given, problem.dropped, problem.imputed),
+            *rows.constant_response(evidence),
+            *merge_findings(self._findings()),
+        ]
+
+    def _findings(self) -> Iterator[tuple[str, Finding]]:
+        weighted = self._problem.data.weights is not None
+        for candidate, outcome in zip(self._problem.candidates, self._outcomes, strict=True):
+            if outcome.failure is not None:
+                yield candidate.name, Finding("failed", outcome.failure)
+            if weighted and not takes_weights(candidate.steps[-1].template):
+                yield candidate.name, UNWEIGHTED_FIT
+            yield from ((candidate.name, finding) for finding in outcome.findings)
+
+    def _notes(self) -> Iterator[str]:
+        convention = self._scoring.convention
+        yield f"Convention {convention}: {CONVENTIONS[convention]}."
+        if np.isfinite(self.sigma2):
+            source = "as given" if self.sigma2_source is None else f"from {self.sigma2_source}"
+            yield f"Noise variance sigma2 = {cells.number(self.sigma2)}, {source}."
+        if not self._splits.leaves_one_out:
+            yield f"cv error is that of a fit to {self._splits.training_share:.0%} of the rows."
+
+    def _reasons_for_blanks(self) -> Iterator[str]:
+        columns, n = self._numbers.columns, self._problem.data.n_weighted
+        if np.isnan(columns["df"][np.isfinite(columns["train_error"])]).any():
+            yield "A model whose df is not known has no Cp, AIC, BIC or GCV."
+        if (columns["df"] >= n * (1 - 1e-12)).any():
+            yield "A model with as many df as rows leaves no residuals for GCV or sigma2."
+        if self.sigma2 == 0:
+            yield "An exact fit leaves no noise, without which AIC and BIC are undefined."
+        if self._scoring.loss.name != "squared":
+            yield "Cp and GCV are blank because they estimate squared error only."
+        if np.isnan(columns["loo"]).any() and np.isfinite(columns["loo"]).any():
+            yield "loo is given only where it comes free with the one fit."
+        if self._numbers.held_out.n_units < 2:
+            yield "A single held-out row or group gives no standard error."
+
+
+def _joined(columns: tuple[str, ...] | None) -> str:
+    return "" if columns is None else ", ".join(columns)

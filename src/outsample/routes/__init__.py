@@ -1,0 +1,1 @@
+"""From candidates to held-out predictions. Refitting defines them; a route is only quicker."""

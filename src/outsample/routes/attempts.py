@@ -1,0 +1,104 @@
+"""One task for a worker: fit a job to some rows and predict others, whatever goes wrong."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from outsample.data import Data, take_rows
+from outsample.findings import Finding, UnseenLevelWarning
+from outsample.numerics.arrays import Floats, Indices
+from outsample.routes.front import Front
+from outsample.routes.jobs import REFIT, Job, Part, whole_refit
+
+
+@dataclass
+class Watch:
+    """What happened while some work ran."""
+
+    seconds: float = 0.0
+    findings: list[Finding] = field(default_factory=list)
+    failure: str | None = None
+
+
+@contextmanager
+def watched(rows: Indices) -> Iterator[Watch]:
+    """Turn warnings into findings and an exception into a failure. ``rows`` are being predicted."""
+    watch, start = Watch(), time.perf_counter()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            yield watch
+        except Exception as error:  # one candidate's fault must not sink the others
+            watch.failure = f"{type(error).__name__}: {_first_lines(error)}"
+    watch.seconds = time.perf_counter() - start
+    for warning in (entry.message for entry in caught):
+        if isinstance(warning, UnseenLevelWarning) and warning.positions.max() < len(rows):
+            watch.findings.append(warning.finding(rows))
+        elif not isinstance(warning, ResourceWarning):
+            text = f"fitting gave a {type(warning).__name__}: {{items}}"
+            watch.findings.append(Finding("warning", text, (_first_lines(warning),), most_items=1))
+
+
+def _first_lines(error: object) -> str:
+    return " ".join(str(error).strip().split("\n\n")[0].split())[:400]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One candidate's predictions for one fold, or why there are none."""
+
+    predicted: Floats | None
+    watch: Watch
+    df: float = np.nan
+    columns: tuple[str, ...] | None = None
+
+
+def attempt(
+    job: Job, data: Data, train: Indices | None, test: Indices | None
+) -> dict[int, Attempt]:
+    """Predict the ``test`` rows from the ``train`` rows. None stands for all rows."""
+    rows = data.rows if test is None else data.rows[test]
+    with watched(rows) as shared:
+        front = job.fit_front(data if train is None else data.take(train))
+        features = front.transform(data.X if test is None else take_rows(data.X, test))
+    attempts: dict[int, Attempt] = {}
+    for part in job.parts:
+        if shared.failure is None:
+            attempts |= _attempt_part(part, front, features, rows, describe=train is None)
+        for member, candidate in part.members.items():
+            if member in attempts and attempts[member].predicted is not None:
+                attempts[member].watch.findings.extend(shared.findings)
+                attempts[member].watch.seconds += (
+                    shared.seconds / len(job.parts) / len(part.members)
+                )
+            elif part.route != REFIT or job.transformers:
+                attempts |= attempt(Job([], [whole_refit(member, candidate)]), data, train, test)
+            else:
+                attempts.setdefault(member, Attempt(None, shared))
+    return attempts
+
+
+def _attempt_part(
+    part: Part, front: Front, features: object, rows: Indices, describe: bool
+) -> dict[int, Attempt]:
+    with watched(rows) as watch:
+        path = part.fit(front.output)
+        predictions = path.predict(features)
+    if watch.failure is not None:
+        return dict.fromkeys(part.members, Attempt(None, watch))
+    attempts = {}
+    for index, member in enumerate(part.members):
+        own = Watch(watch.seconds / path.size, watch.findings + path.findings(index))
+        if not np.isfinite(predictions[index]).all():
+            own.failure = "it predicted a value that is NaN or infinite"
+            attempts[member] = Attempt(None, own)
+        elif describe and front.ignores_response:
+            columns = front.name_columns(path.chosen_columns(index))
+            attempts[member] = Attempt(predictions[index], own, float(path.df()[index]), columns)
+        else:
+            attempts[member] = Attempt(predictions[index], own)
+    return attempts

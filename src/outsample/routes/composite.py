@@ -1,0 +1,96 @@
+"""Paths made of other paths."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from outsample.data import Data, Features
+from outsample.findings import Finding
+from outsample.numerics.arrays import Floats, Indices
+from outsample.routes.path import Path
+from outsample.splits import Splits
+
+
+class Transformed(Path):
+    """A path on features made by a transformation that would be the same in every fold."""
+
+    def __init__(self, data: Data, transform: Callable[[Features], Features], inner: Path) -> None:
+        super().__init__(data, inner.size)
+        self.transform, self.inner = transform, inner
+        self.loo_is_free = inner.loo_is_free
+
+    def predict(self, X: Features) -> Floats:
+        return self.inner.predict(self.transform(X))
+
+    def fitted(self) -> Floats:
+        return self.inner.fitted()
+
+    def df(self) -> Floats:
+        return self.inner.df()
+
+    @cached_property
+    def loo(self) -> Floats | None:
+        return self.inner.loo
+
+    def without_folds(self, splits: Splits) -> Floats | None:
+        return self.inner.without_folds(splits)
+
+    def is_cheap(self, splits: Splits) -> bool:
+        return self.inner.is_cheap(splits)
+
+    def rows_of_leverage_one(self, candidate: int) -> Indices:
+        return self.inner.rows_of_leverage_one(candidate)
+
+    def findings(self, candidate: int) -> list[Finding]:
+        return self.inner.findings(candidate)
+
+    def chosen_columns(self, candidate: int) -> Indices | None:
+        return self.inner.chosen_columns(candidate)
+
+    def hardest_first(self) -> Sequence[int]:
+        return self.inner.hardest_first()
+
+    def leverage(self) -> Floats | None:
+        return self.inner.leverage()
+
+    def smoother(self, candidate: int) -> Floats | None:
+        return self.inner.smoother(candidate)
+
+    def span(self) -> Floats | None:
+        return self.inner.span()
+
+
+class Stack(Path):
+    """Paths of one candidate each, side by side."""
+
+    def __init__(self, data: Data, paths: Sequence[Path]) -> None:
+        super().__init__(data, len(paths))
+        self.paths = paths
+        self.loo_is_free = all(path.loo_is_free for path in paths)
+
+    def predict(self, X: Features) -> Floats:
+        return np.vstack([path.predict(X) for path in self.paths])
+
+    def fitted(self) -> Floats:
+        return np.vstack([path.fitted() for path in self.paths])
+
+    def df(self) -> Floats:
+        return np.concatenate([path.df() for path in self.paths])
+
+    @cached_property
+    def loo(self) -> Floats | None:
+        return _stacked((path.loo for path in self.paths), len(self.data))
+
+    def without_folds(self, splits: Splits) -> Floats | None:
+        return _stacked((path.without_folds(splits) for path in self.paths), len(splits.rows))
+
+    def is_cheap(self, splits: Splits) -> bool:
+        return all(path.is_cheap(splits) for path in self.paths)
+
+    def rows_of_leverage_one(self, candidate: int) -> Indices:
+        return self.paths[candidate].rows_of_leverage_one(0)
+
+
+def _stacked(parts: Iterable[Floats | None], width: int) -> Floats:
+    return np.vstack([np.full(width, np.nan) if part is None else part for part in parts])

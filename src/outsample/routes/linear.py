@@ -1,0 +1,294 @@
+"""Least squares and ridge, alone or after `StandardScaler`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.preprocessing import StandardScaler
+
+from outsample.data import Data, Features, as_matrix
+from outsample.findings import Finding
+from outsample.models.base import is_number
+from outsample.numerics import deletion
+from outsample.numerics.arrays import EPS, Floats, Indices
+from outsample.numerics.dual import WideFit, fit_wide
+from outsample.numerics.linear import LinearFit, Planes, Shrinkage
+from outsample.numerics.moments import CrossProducts, Moments
+from outsample.numerics.rescaled import delete_rows_rescaled
+from outsample.routes.path import Match, NoShortcut, Path, affordable, gaps
+from outsample.routes.steps import Step
+from outsample.splits import Splits
+
+DIRECT_SOLVERS = ("auto", "cholesky", "svd")
+
+
+@dataclass(frozen=True)
+class Settings:
+    kind: type
+    intercept: bool
+    scaler: bool = False
+    cutoff: float = 0.0
+    solver: str = "auto"
+
+
+def match_least_squares(steps: tuple[Step, ...]) -> Match | None:
+    return _match(steps, 0.0)
+
+
+def match_linear_regression(steps: tuple[Step, ...]) -> Match | None:
+    tol = steps[-1].settings["tol"]
+    if not steps[-1].sets_only({"fit_intercept", "copy_X", "n_jobs", "tol"}):
+        return None
+    # Below this, the estimator keeps directions that are rounding noise; only it knows which.
+    return _match(steps, 0.0, cutoff=float(tol)) if is_number(tol, 1e-11) and tol < 1 else None
+
+
+def match_ridge(steps: tuple[Step, ...]) -> Match | None:
+    settings = steps[-1].settings
+    known = {"alpha", "fit_intercept", "copy_X", "solver", "tol", "max_iter", "random_state"}
+    if not steps[-1].sets_only(known) or settings["solver"] not in DIRECT_SOLVERS:
+        return None
+    if not is_number(settings["alpha"]):
+        return None
+    return _match(steps, float(settings["alpha"]), solver=settings["solver"])
+
+
+def _match(
+    steps: tuple[Step, ...], alpha: float, cutoff: float = 0.0, solver: str = "auto"
+) -> Match | None:
+    intercept = steps[-1].settings["fit_intercept"]
+    if not isinstance(intercept, bool | np.bool_):
+        return None
+    front, scaler = split_scaler(steps[:-1]) if intercept else (steps[:-1], False)
+    settings = Settings(steps[-1].kind, bool(intercept), scaler, cutoff, solver)
+    return Match("linear", fit_linear, front, settings, alpha)
+
+
+def split_scaler(front: tuple[Step, ...]) -> tuple[tuple[Step, ...], bool]:
+    """Take a plain `StandardScaler` off the end, for a route that does the scaling itself."""
+    if front and front[-1].kind is StandardScaler and front[-1].sets_only({"copy"}):
+        return front[:-1], True
+    return front, False
+
+
+def require_plain_scaling(data: Data, moments: Moments) -> None:
+    """Leave to `StandardScaler` the input that it refuses, or would take for constant."""
+    # Its bound for a constant column is a deviation of n * eps * mean.
+    bound = 2 * moments.weight * EPS * np.abs(moments.origin[:-1])
+    if sparse.issparse(data.X) or ((moments.spread > 0) & (moments.spread <= bound)).any():
+        raise NoShortcut
+
+
+def fit_linear(settings: Settings, alphas: list[float], data: Data) -> Path:
+    is_sparse = sparse.issparse(data.X)
+    if is_sparse and settings.solver != "auto":
+        raise NoShortcut
+    standardise = settings.scaler or settings.kind not in (Ridge, LinearRegression)
+    cutoff = 0.0 if is_sparse else settings.cutoff
+    problem = Shrinkage(np.array(alphas), settings.intercept, standardise, cutoff)
+    path = fit_shrinkage(problem, data)
+    if settings.scaler:
+        require_plain_scaling(data, path.fit.moments)
+    path.iterates = is_sparse and settings.kind in (Ridge, LinearRegression)
+    return path
+
+
+def fit_shrinkage(problem: Shrinkage, data: Data) -> "ShrinkagePath | WidePath":
+    sample = data.sample
+    if len(sample) > sample.X.shape[1]:
+        totals = CrossProducts.of(sample, problem.intercept)
+        return ShrinkagePath(data, problem.fit(sample, totals), problem, totals)
+    if (wide := fit_wide(sample, problem)) is not None:
+        return WidePath(data, wide, problem)
+    return ShrinkagePath(data, problem.fit(sample), problem, None)
+
+
+class PlanePath(Path):
+    """Candidates that are each a linear function of the features."""
+
+    fit: LinearFit | WideFit
+    iterates = False
+
+    def predict(self, X: Features) -> Floats:
+        return self.fit.planes.predict(as_matrix(X))
+
+    def fitted(self) -> Floats:
+        return self.fit.planes.predict(self.data.sample.X)
+
+    def hardest_first(self) -> list[int]:
+        return list(np.argsort(-self.df())) if self.iterates else []
+
+    @property
+    def operations(self) -> float:
+        n, p = self.data.X.shape
+        return float(2 * n * p * min(n, p) + 30 * min(n, p) ** 3 + 200 * n * p)
+
+
+class ProjectionPath(PlanePath):
+    """Fits whose smoother matrix gives every fold by deletion."""
+
+    fit: LinearFit
+    loo_is_free = True
+    depends_on_span_only = True
+
+    def __init__(self, data: Data, fit: LinearFit) -> None:
+        super().__init__(data, len(fit.gains))
+        self.fit = fit
+        self.margin = deletion.safe_margin(fit.spectrum.precision)
+
+    def df(self) -> Floats:
+        return self.fit.df
+
+    @cached_property
+    def loo(self) -> Floats | None:
+        return deletion.delete_rows(self.fit, self.data.sample, self.margin)
+
+    def without_folds(self, splits: Splits) -> Floats | None:
+        return deletion.delete_folds(self.fit, self.data.sample, splits, self.margin)
+
+    def is_cheap(self, splits: Splits) -> bool:
+        if not splits.leaves_one_out:
+            return True
+        return self.loo is not None and affordable(gaps(self.loo).sum(), self.operations)
+
+    def rows_of_leverage_one(self, candidate: int) -> Indices:
+        assert self.loo is not None
+        suspects = np.flatnonzero(np.isnan(self.loo[candidate]))
+        if not len(suspects):
+            return suspects
+        slack = 1 - deletion.leverage(self.fit, self.data.sample.take(suspects))[candidate]
+        return suspects[slack < max(1e-12, 10 * self.fit.spectrum.precision)]
+
+    def leverage(self) -> Floats:
+        return deletion.leverage(self.fit, self.data.sample)
+
+    def smoother(self, candidate: int) -> Floats:
+        return self.fit.smoother(self.data.sample, candidate)
+
+    def span(self) -> Floats | None:
+        sample, gains = self.data.sample, self.fit.gains[0]
+        columns = self.fit.scores(sample.X)[:, gains > 0] * np.sqrt(gains[gains > 0])
+        if self.fit.intercept:
+            columns = np.column_stack([np.full(len(sample), np.sqrt(self.fit.mean_gain)), columns])
+        return np.asarray(columns * np.sqrt(sample.w)[:, None])
+
+
+class ShrinkagePath(ProjectionPath):
+    """Adds what penalties, a scaler in each fold and a cut in the rank call for."""
+
+    def __init__(
+        self, data: Data, fit: LinearFit, problem: Shrinkage, totals: CrossProducts | None
+    ) -> None:
+        super().__init__(data, fit)
+        self.problem, self.totals = problem, totals
+        penalised = bool(problem.alphas.any())
+        self.rescales = problem.standardise and penalised
+        self.n_cut = int(np.count_nonzero(fit.gains[0] == 0))
+        self.loo_is_free = not self.rescales and not self.n_cut
+        self.depends_on_span_only = problem.standardise and not penalised and not problem.cutoff
+        if problem.cutoff and len(squares := fit.spectrum.squares):
+            # Losing rows of leverage h shrinks a singular value by at most sqrt(1 - h), and
+            # rescaling by as much again. Within this margin no fold can reach the cutoff.
+            ratio = problem.cutoff * np.sqrt(squares.max() / squares.min())
+            self.margin = max(self.margin, 2 * ratio if problem.standardise else ratio**2)
+
+    @cached_property
+    def loo(self) -> Floats | None:
+        sample = self.data.sample
+        if self.loo_is_free:
+            return deletion.delete_rows(self.fit, sample, self.margin)
+        if self.rescales and self.totals is not None:
+            return delete_rows_rescaled(self.fit, self.problem.alphas, sample, self.margin)
+        return None
+
+    def without_folds(self, splits: Splits) -> Floats | None:
+        p, size = self.data.X.shape[1], len(splits.rows) / len(splits)
+        can_subtract = self.totals is not None and not self.fit.moments.is_root
+        deletion_is_quicker = self.size * min(size, p) ** 2 * p < 15 * p**3 + 3e6
+        must_delete = self.depends_on_span_only or not can_subtract
+        if self.loo_is_free and (must_delete or deletion_is_quicker):
+            return super().without_folds(splits)
+        if self.totals is None or not can_subtract:
+            return None
+        return deletion.subtract_folds(
+            self.totals, self.data.sample, splits, self._solve, self.size
+        )
+
+    def _solve(self, moments: Moments) -> Planes | None:
+        fit = self.problem.solve(moments)
+        return None if fit is None else fit.planes
+
+    def is_cheap(self, splits: Splits) -> bool:
+        n, p = self.data.X.shape
+        if self.loo_is_free:
+            return super().is_cheap(splits)
+        if self.n_cut or self.totals is None:
+            return affordable(len(splits), self.operations)
+        if not splits.leaves_one_out:
+            return affordable(
+                len(splits), self.operations if self.fit.moments.is_root else 30 * p**3
+            )
+        # The iteration costs about five fits for each penalty.
+        return affordable(5 * self.size, n * p * (2 * p + 200)) and super().is_cheap(splits)
+
+    def rows_of_leverage_one(self, candidate: int) -> Indices:
+        if self.problem.alphas[candidate] or self.loo is None:
+            return np.empty(0, dtype=np.intp)
+        return super().rows_of_leverage_one(candidate)
+
+    def span(self) -> Floats | None:
+        return None if self.problem.alphas[0] else super().span()
+
+    def findings(self, candidate: int) -> list[Finding]:
+        if not self.n_cut:
+            return []
+        return [
+            Finding(
+                "rank_cut",
+                f"LinearRegression ignores every direction of X below tol={self.problem.cutoff:g} "
+                f"of the largest, and here that drops {self.n_cut} of {self.fit.gains.shape[1]}: "
+                "the columns differ greatly in scale or are nearly dependent. The table shows "
+                "what it really does. outsample.LeastSquares() keeps them all.",
+            )
+        ]
+
+
+class WidePath(PlanePath):
+    """More columns than rows. A scaler changes every inner product, so it leaves no shortcut."""
+
+    fit: WideFit
+
+    def __init__(self, data: Data, fit: WideFit, problem: Shrinkage) -> None:
+        super().__init__(data, len(problem.alphas))
+        self.fit = fit
+        self.loo_is_free = not problem.standardise
+
+    def fitted(self) -> Floats:
+        return self.fit.dual.fitted() if self.data.sample.w.all() else super().fitted()
+
+    def df(self) -> Floats:
+        return np.asarray(self.leverage().sum(axis=1))
+
+    @cached_property
+    def loo(self) -> Floats | None:
+        if not self.loo_is_free:
+            return None
+        loo = self.fit.dual.delete_rows()
+        return loo if self.data.sample.w.all() else np.where(self.data.sample.w, loo, self.fitted())
+
+    def without_folds(self, splits: Splits) -> Floats | None:
+        return self.fit.dual.delete_folds(splits) if self.loo_is_free else None
+
+    def is_cheap(self, splits: Splits) -> bool:
+        return self.loo_is_free or affordable(len(splits), self.operations)
+
+    def rows_of_leverage_one(self, candidate: int) -> Indices:
+        return np.flatnonzero(self.data.sample.w * (self.fit.dual.alphas[candidate] == 0))
+
+    def leverage(self) -> Floats:
+        return self.fit.dual.leverage()
+
+    def smoother(self, candidate: int) -> Floats:
+        return self.fit.smoother(candidate)

@@ -1,0 +1,119 @@
+"""What a route provides: several candidates fitted together, and shortcuts to their folds."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from outsample.data import Data, Features
+from outsample.findings import Finding
+from outsample.numerics.arrays import Floats, Indices
+from outsample.routes.steps import Step
+from outsample.splits import Splits
+
+# cv="auto" counts operations, never seconds, so that its choice is the same on every machine.
+CHEAP_FITS = 20
+CHEAP_OPERATIONS = 3e10
+OPERATIONS_PER_CALL = 2e7
+
+
+class NoShortcut(Exception):
+    """These rows are beyond a route that the estimator's settings had earned."""
+
+
+class Path:
+    """Candidates that differ along one path, such as a penalty, fitted to the same rows.
+
+    Predictions have the shape (candidates, rows). NaN in them means "refit for this one".
+    Only `predict` is required; a path without shortcuts is fitted anew in each fold.
+    """
+
+    loo_is_free = False
+    """Whether `loo` costs about as much as the one fit."""
+
+    depends_on_span_only = False
+    """Whether the shortcuts hold for any basis of the same columns, as for least squares."""
+
+    def __init__(self, data: Data, size: int) -> None:
+        self.data, self.size = data, size
+
+    def predict(self, X: Features) -> Floats:
+        raise NotImplementedError
+
+    def fitted(self) -> Floats:
+        return self.predict(self.data.X)
+
+    def df(self) -> Floats:
+        return np.full(self.size, np.nan)
+
+    @cached_property
+    def loo(self) -> Floats | None:
+        """Each row's prediction from a fit to all the others."""
+        return None
+
+    def without_folds(self, splits: Splits) -> Floats | None:
+        """Return each fold's predictions from a fit to all the other rows."""
+        return None
+
+    def held_out(self, splits: Splits) -> Floats | None:
+        if splits.leaves_one_out:
+            return self.loo
+        return self.without_folds(splits) if splits.complementary else None
+
+    def is_cheap(self, splits: Splits) -> bool:
+        """Tell whether leaving out each row, or each group, costs no more than a few fits."""
+        return False
+
+    def rows_of_leverage_one(self, candidate: int) -> Indices:
+        return np.empty(0, dtype=np.intp)
+
+    def findings(self, candidate: int) -> list[Finding]:
+        return []
+
+    def chosen_columns(self, candidate: int) -> Indices | None:
+        """Return the columns that a search kept."""
+        return None
+
+    def hardest_first(self) -> Sequence[int]:
+        """Order the candidates whose own solver iterates, and so may stop short of this optimum."""
+        return ()
+
+    def leverage(self) -> Floats | None:
+        """Return the diagonal of each smoother matrix, if the fits are linear in y."""
+        return None
+
+    def smoother(self, candidate: int) -> Floats | None:
+        return None
+
+    def span(self) -> Floats | None:
+        """Return weighted orthonormal columns, if the first candidate projects y onto them."""
+        return None
+
+
+def affordable(n_fits: float, operations_per_fit: float) -> bool:
+    work = n_fits * (operations_per_fit + OPERATIONS_PER_CALL)
+    return n_fits <= CHEAP_FITS or work <= CHEAP_OPERATIONS
+
+
+def gaps(predictions: Floats) -> np.ndarray:
+    """Mark the positions that some candidate left to refitting."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        total = predictions.sum(axis=0)
+    return np.asarray(~np.isfinite(total))
+
+
+@dataclass(frozen=True)
+class Match:
+    """A route's claim to a candidate.
+
+    Candidates with equal ``front``, ``fit`` and ``shared`` reach ``fit(shared, values, data)``
+    together, each with its ``value``, after the steps in ``front`` have made the features.
+    """
+
+    route: str
+    fit: Callable[[Any, list[Any], Data], Path]
+    front: tuple[Step, ...]
+    shared: Hashable = None
+    value: Any = None

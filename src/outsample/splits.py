@@ -1,0 +1,299 @@
+"""Splits as values: made once from ``cv`` and ``groups``, then shared by every candidate."""
+
+import copy
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import (
+    KFold,
+    LeaveOneGroupOut,
+    LeaveOneOut,
+    PredefinedSplit,
+)
+
+from outsample.data import Data
+from outsample.errors import InputError, counted, suggestion
+from outsample.numerics.arrays import Folds, Indices
+
+AUTO_FOLDS = 10
+
+Pair = tuple[Indices, Indices]
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """One random split. Make it with `holdout`."""
+
+    fraction: float
+
+
+def holdout(fraction: float = 0.2) -> Holdout:
+    """Return a ``cv`` that tests on a random ``fraction`` of the rows, or of the groups."""
+    if not isinstance(fraction, Real) or not 0 < fraction < 1:
+        raise InputError(f"holdout({fraction!r}): the fraction must lie between 0 and 1, as 0.2.")
+    return Holdout(float(fraction))
+
+
+@dataclass(frozen=True)
+class Splits(Folds):
+    """Folds with their training rows.
+
+    Attributes
+    ----------
+    scheme : str
+        How the splits were made, in words.
+    trains : list of ndarray, or None
+        The training rows, in the order they were given. None means all the other rows.
+    complementary : bool
+        Whether every fold trains on exactly the rows that it does not test.
+    """
+
+    n_rows: int
+    scheme: str
+    trains: Sequence[Indices] | None = None
+    complementary: bool = True
+
+    def train(self, fold: int) -> Indices:
+        if self.trains is not None:
+            return self.trains[fold]
+        return np.delete(np.arange(self.n_rows), self.test(fold))
+
+    @cached_property
+    def in_row_order(self) -> bool:
+        """Whether the positions are simply the rows."""
+        return np.array_equal(self.rows, np.arange(self.n_rows))
+
+    @cached_property
+    def leaves_one_out(self) -> bool:
+        return self.complementary and len(self) == self.n_rows and self.in_row_order
+
+    @cached_property
+    def time_ordered(self) -> bool:
+        """Whether there are several folds, each tested on rows after all its training rows."""
+        return len(self) > 1 and all(
+            self.train(fold).max() < self.test(fold).min() for fold in range(len(self))
+        )
+
+    @property
+    def training_share(self) -> float:
+        """The share of the rows that a fold is fitted to, on average."""
+        if self.trains is None:
+            return 1 - len(self.rows) / len(self) / self.n_rows
+        return float(np.mean([len(train) for train in self.trains])) / self.n_rows
+
+
+def make_splits(cv: Any, data: Data, n_given: int, seed: int) -> Splits:
+    """Read any form of ``cv`` but "auto".
+
+    Fold ids and index pairs refer to the ``n_given`` rows that the user passed, some of
+    which ``data`` may have lost to missing values.
+    """
+    if isinstance(cv, str):
+        if cv != "loo":
+            hint = f"Pass cv={cv}." if cv.isdigit() else suggestion(cv, ["auto", "loo"])
+            raise InputError(f"cv={cv!r} is not known. {hint}")
+        splits = leave_one_out(data)
+    elif isinstance(cv, Integral):
+        splits = _shuffled_folds(int(cv), data, seed)
+    elif isinstance(cv, Holdout):
+        splits = _random_holdout(cv.fraction, data, seed)
+    elif type(cv) is (LeaveOneOut if data.groups is None else LeaveOneGroupOut):
+        splits = leave_one_out(data)
+    elif hasattr(cv, "split"):
+        splits = _from_splitter(cv, data, n_given, seed)
+    elif isinstance(cv, Iterable):
+        splits = _from_sequence(cv, data, n_given)
+    else:
+        raise InputError(
+            f'cv={cv!r} is not a way to split. Pass "loo", a whole number of folds, '
+            "holdout(0.2), one fold id per row, (train, test) pairs or a scikit-learn splitter."
+        )
+    _require_weight_on_both_sides(splits, data)
+    return splits
+
+
+def automatic_folds(data: Data) -> int:
+    """Return the number of folds that ``cv="auto"`` takes when leave-one-out is costly."""
+    return min(AUTO_FOLDS, int(_units(data).max()) + 1)
+
+
+def leave_one_out(data: Data) -> Splits:
+    n = len(data)
+    if data.groups is not None:
+        units = _units(data)
+        return _from_ids(units, f"leave-one-group-out ({units.max() + 1:,} groups)")
+    return Splits(np.arange(n), np.arange(n + 1), n, "leave-one-out")
+
+
+def seeded(splitter: Any, seed: int) -> Any:
+    """Return the splitter, or a copy with this seed if it would draw at random without one."""
+    if getattr(splitter, "random_state", 0) is not None:
+        return splitter
+    splitter = copy.copy(splitter)
+    splitter.random_state = seed
+    return splitter
+
+
+def _units(data: Data) -> Indices:
+    """Number the things that splitting keeps whole: the groups, or else the rows."""
+    if data.groups is None:
+        return np.arange(len(data))
+    units = np.unique(data.groups, return_inverse=True)[1]
+    if not units.any():
+        raise InputError("groups has only 1 group, so none can be held out. Check the column.")
+    return units
+
+
+def _from_ids(ids: Indices, scheme: str) -> Splits:
+    starts = np.append(0, np.cumsum(np.bincount(ids)))
+    return Splits(np.argsort(ids, kind="stable"), starts, len(ids), scheme)
+
+
+def _shuffled_folds(n_folds: int, data: Data, seed: int) -> Splits:
+    units = _units(data)
+    sizes = np.bincount(units)
+    if not 2 <= n_folds <= len(sizes):
+        have = counted(len(sizes), "row" if data.groups is None else "group")
+        raise InputError(
+            f"cv={n_folds} cannot be made from {have}. "
+            f'Ask for 2 to {len(sizes):,} folds, or pass cv="loo".'
+        )
+    scheme = f"{n_folds}-fold cross-validation"
+    fold_of_unit = np.empty(len(sizes), dtype=np.intp)
+    if data.groups is None:
+        for fold, (_, test) in enumerate(
+            KFold(n_folds, shuffle=True, random_state=seed).split(units)
+        ):
+            fold_of_unit[test] = fold
+        return _from_ids(fold_of_unit, scheme)
+    # Dealing the groups from the largest down, back and forth, evens out the folds' sizes.
+    shuffled = np.random.default_rng(seed).permutation(len(sizes))
+    lap, place = np.divmod(np.arange(len(sizes)), n_folds)
+    dealt = np.where(lap % 2, n_folds - 1 - place, place)
+    fold_of_unit[shuffled[np.argsort(-sizes[shuffled], kind="stable")]] = dealt
+    return _from_ids(fold_of_unit[units], f"{scheme} of {len(sizes):,} whole groups")
+
+
+def _random_holdout(fraction: float, data: Data, seed: int) -> Splits:
+    units = _units(data)
+    n_units = int(units.max()) + 1
+    n_test = int(np.clip(round(fraction * n_units), 1, n_units - 1))
+    test = np.flatnonzero(np.isin(units, np.random.default_rng(seed).permutation(n_units)[:n_test]))
+    what = counted(n_test, "row" if data.groups is None else "whole group")
+    return Splits(test, np.array([0, len(test)]), len(data), f"a holdout of {what}")
+
+
+def _from_splitter(splitter: Any, data: Data, n_given: int, seed: int) -> Splits:
+    name = type(splitter).__name__
+    if isinstance(splitter, PredefinedSplit):
+        return _from_pairs(_renumbered(splitter.split(), data, n_given), data, name)
+    takes_groups = not type(splitter).__module__.startswith("sklearn.") or "Group" in name
+    try:
+        groups = data.groups if takes_groups else None
+        pairs = list(seeded(splitter, seed).split(data.X, data.y, groups))
+    except ValueError as error:
+        raise InputError(f"cv={splitter!r} cannot split these rows: {error}") from error
+    return _from_pairs([_read_pair(pair, len(data)) for pair in pairs], data, name)
+
+
+def _from_sequence(cv: Iterable[Any], data: Data, n_given: int) -> Splits:
+    items: Any = cv if getattr(cv, "dtype", None) is not None else list(cv)
+    if not len(items):
+        raise InputError("cv is empty. A generator of splits is used up once it has been read.")
+    if isinstance(next(iter(items)), tuple | list | np.ndarray):
+        return _from_pairs(_renumbered(items, data, n_given), data, "the given pairs")
+    if len(items) != n_given:
+        raise InputError(
+            f"cv has {counted(len(items), 'fold id')} but X has {counted(n_given, 'row')}. "
+            "Pass one id per row."
+        )
+    ids = pd.factorize(np.asarray(items)[data.rows], sort=True)[0]
+    if ids.min() < 0:
+        raise InputError(f"cv has no fold id for row {data.rows[ids.argmin()]}. Give it one.")
+    if not ids.any():
+        raise InputError("cv puts every row in one fold, which leaves none to fit. Use 2 or more.")
+    splits = _from_ids(ids, f"{ids.max() + 1:,} given folds")
+    _require_whole_groups(splits, data)
+    return splits
+
+
+def _read_pair(pair: Any, n_rows: int) -> Pair:
+    if len(pair) != 2:
+        raise InputError(f"cv must hold (train, test) pairs; one entry has {len(pair)} parts.")
+    parts = []
+    for part in map(np.asarray, pair):
+        rows = np.flatnonzero(part) if part.dtype == bool and len(part) == n_rows else part
+        is_whole = rows.ndim == 1 and (rows.dtype.kind in "iu" or not len(rows))
+        outside = rows[(rows < 0) | (rows >= n_rows)] if is_whole else rows.ravel()
+        if len(outside):
+            raise InputError(
+                f"cv holds the index {outside[0]}, but the rows are numbered 0 to {n_rows - 1}. "
+                "Pass positions, not the labels of a frame's index."
+            )
+        parts.append(rows.astype(np.intp))
+    return parts[0], parts[1]
+
+
+def _renumbered(pairs: Iterable[Any], data: Data, n_given: int) -> list[Pair]:
+    position = np.full(n_given, -1)
+    position[data.rows] = np.arange(len(data))
+    moved = [[position[rows] for rows in _read_pair(pair, n_given)] for pair in pairs]
+    return [(train[train >= 0], test[test >= 0]) for train, test in moved]
+
+
+def _from_pairs(pairs: list[Pair], data: Data, source: str) -> Splits:
+    complementary = True
+    for fold, (train, test) in enumerate(pairs):
+        if not len(train) or not len(test):
+            side = "test" if len(train) else "training"
+            raise InputError(f"cv: split {fold} of {source} has no usable {side} rows.")
+        uses = np.bincount(train, minlength=len(data))
+        if uses[test].any():
+            row = data.rows[test[uses[test].argmax()]]
+            raise InputError(
+                f"cv: split {fold} of {source} both trains and tests on row {row}, so its "
+                "error would not be held out. Keep the two sides apart."
+            )
+        complementary &= bool((uses + np.bincount(test, minlength=len(data)) == 1).all())
+    if not pairs:
+        raise InputError(f"cv: {source} made no splits.")
+    trains, tests = zip(*pairs, strict=True)
+    starts = np.append(0, np.cumsum([len(test) for test in tests]))
+    scheme = f"{counted(len(pairs), 'split')} from {source}"
+    splits = Splits(np.concatenate(tests), starts, len(data), scheme, trains, complementary)
+    _require_whole_groups(splits, data)
+    return splits
+
+
+def _require_whole_groups(splits: Splits, data: Data) -> None:
+    if data.groups is None:
+        return
+    for fold in range(len(splits)):
+        test = splits.test(fold)
+        parted = np.isin(data.groups[test], data.groups[splits.train(fold)])
+        if parted.any():
+            raise InputError(
+                f"cv ({splits.scheme}) puts the group of row {data.rows[test[parted.argmax()]]} "
+                "on both sides of a split, which would leak it. With groups, pass a number of "
+                'folds, "loo" or a splitter that keeps groups whole, such as GroupKFold.'
+            )
+
+
+def _require_weight_on_both_sides(splits: Splits, data: Data) -> None:
+    if data.weights is None or data.weights.all():
+        return
+    counts = (data.weights > 0).astype(int)
+    tested = np.add.reduceat(counts[splits.rows], splits.starts[:-1])
+    trained = (
+        counts.sum() - tested
+        if splits.trains is None
+        else [counts[train].sum() for train in splits.trains]
+    )
+    if not tested.any() or not np.all(trained):
+        side = "training rows of a split" if tested.any() else "test rows"
+        raise InputError(f"sample_weight is 0 for all {side} ({splits.scheme}). Split otherwise.")

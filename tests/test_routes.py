@@ -1,0 +1,148 @@
+"""Every entry of the dispatch table, held row by row to refitting."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from oracle import SCHEMES, assert_equals_refitting, fit, regression, schemes
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.svm import SVR
+
+import outsample as osm
+from outsample.routes import evaluation
+from outsample.routes.table import ROUTES
+
+
+def scaled(model):
+    return make_pipeline(StandardScaler(), model)
+
+
+# A type with no entry here is still tested, at its default settings.
+EXAMPLES = {
+    osm.LeastSquares: [osm.LeastSquares(), osm.LeastSquares(False), scaled(osm.LeastSquares())],
+    osm.Polynomial: [osm.Polynomial(degree) for degree in (3, 0, 1, 2)],
+    LinearRegression: [
+        LinearRegression(),
+        LinearRegression(fit_intercept=False),
+        scaled(LinearRegression()),
+    ],
+    Ridge: [
+        *(Ridge(alpha) for alpha in (0, 0.1, 30)),
+        Ridge(fit_intercept=False, solver="svd"),
+        *(scaled(Ridge(alpha)) for alpha in (0, 0.1, 30)),
+        scaled(Ridge(fit_intercept=False)),
+        make_pipeline(MinMaxScaler(), Ridge()),
+    ],
+}
+ONE_COLUMN = set()
+
+
+def examples(kind):
+    return EXAMPLES.get(kind) or [kind()]
+
+
+def data_for(kind, seed, n=30):
+    return regression(seed, n, 1 if kind in ONE_COLUMN else 3)
+
+
+each_route = pytest.mark.parametrize("kind", ROUTES, ids=lambda kind: kind.__name__)
+
+
+@each_route
+@pytest.mark.parametrize("scheme", SCHEMES)
+@given(seed=st.integers(0, 2**32 - 1), n=st.integers(24, 32))
+def test_route_equals_refitting(kind, scheme, seed, n):
+    X, y = data_for(kind, seed, n)
+    result = assert_equals_refitting(examples(kind), X, y, **schemes(seed, n)[scheme])
+    assert "refit" not in set(result.table["route"])
+
+
+@each_route
+def test_df_and_loo_are_those_of_the_fit(kind):
+    X, y = data_for(kind, 1)
+    weights = np.linspace(0.5, 2, len(y))
+    for model in examples(kind):
+        row = osm.assess(model, X, y, cv=3, sample_weight=weights).table.iloc[0]
+        if np.isfinite(row["loo"]):
+            brute = osm.assess(model, X, y, cv="loo", sample_weight=weights, route="refit")
+            assert row["loo"] == pytest.approx(brute.table["cv_error"].iloc[0], rel=1e-8)
+        try:
+            matrix = osm.smoother_matrix(model, X, sample_weight=weights)
+        except osm.InputError:
+            continue
+        np.testing.assert_allclose(matrix @ y, fit(model, X, y, weights).predict(X), atol=1e-8)
+        leverage = osm.leverage(model, X, sample_weight=weights)
+        np.testing.assert_allclose(np.diag(matrix), leverage, atol=1e-9)
+        assert row["df"] == pytest.approx(np.trace(matrix))
+
+
+@each_route
+def test_subclasses_are_refitted(kind):
+    class Shifted(kind):
+        def predict(self, X):
+            return super().predict(X) + 1
+
+    X, y = data_for(kind, 2)
+    settings = examples(kind)[0].get_params(deep=False)
+    result = osm.assess({"own": kind(**settings), "sub": Shifted(**settings)}, X, y, cv=3)
+    assert result.table.loc["sub", "route"] == "refit"
+    own, sub = (result.predictions(name)["predicted"] for name in ("own", "sub"))
+    np.testing.assert_allclose(sub, own + 1, atol=1e-7)
+
+
+UNKNOWN_SETTINGS = [
+    Ridge(positive=True),
+    Ridge(solver="sag"),
+    Ridge(alpha=np.array([2.0])),
+    LinearRegression(positive=True),
+]
+
+
+@pytest.mark.parametrize("model", UNKNOWN_SETTINGS, ids=repr)
+def test_unknown_settings_are_refitted(model):
+    assert osm.assess(model, *regression(3), cv=3).table["route"].iloc[0] == "refit"
+
+
+@pytest.mark.parametrize("scheme", ["loo", "folds", "groups", "weighted loo", "weighted folds"])
+def test_shortcuts_need_no_fit_in_any_fold(scheme, monkeypatch):
+    monkeypatch.setattr(evaluation, "attempt", None)
+    models = [osm.LeastSquares(), osm.Polynomial(2), Ridge(), scaled(Ridge()), LinearRegression()]
+    result = osm.assess(models, *regression(4, n=60), **schemes(4, 60)[scheme])
+    assert result.table["cv_error"].notna().all()
+
+
+class Counting(TransformerMixin, BaseEstimator):
+    fits = 0
+
+    def fit(self, X, y=None):
+        Counting.fits += 1
+        return self
+
+    def transform(self, X):
+        return X
+
+
+def test_transformers_are_fitted_once_a_fold_however_the_models_are_listed():
+    Counting.fits = 0
+    models = [make_pipeline(Counting(), Ridge(alpha)) for alpha in (1, 2, 3)]
+    models += [osm.grid(make_pipeline(Counting(), osm.Polynomial()), degree=[1, 2])]
+    assert set(osm.assess(models, *regression(5), cv=5).table["route"]) == {"linear", "polynomial"}
+    assert Counting.fits == 5 + 1
+
+    Counting.fits = 0
+    osm.assess(osm.grid(make_pipeline(Counting(), SVR()), C=[1, 2, 3]), *regression(5), cv=5)
+    assert Counting.fits == 5 + 1
+
+
+def test_screening_by_y_is_redone_in_every_fold_and_has_no_df():
+    rng = np.random.default_rng(6)
+    X, y = rng.normal(size=(40, 300)), rng.normal(size=40)
+    model = make_pipeline(SelectKBest(f_regression, k=8), osm.LeastSquares())
+    row = assert_equals_refitting([model], X, y, cv="loo").table.iloc[0]
+    assert row["r2"] > 0.5
+    assert row["cv_r2"] < 0
+    assert np.isnan(row["df"])
