@@ -1,0 +1,5 @@
+"""``python -m outsample``."""
+
+from outsample.cli.app import main
+
+main()

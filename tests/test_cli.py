@@ -1,0 +1,134 @@
+import io
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import outsample as osm
+from outsample.cli.app import main
+
+TARGET = ("--target", "body_mass_g")
+
+
+@pytest.fixture
+def compare(capsys, penguins_file):
+    def run(*arguments, file=penguins_file):
+        with pytest.raises(SystemExit) as stopped:
+            main(["compare", str(file), *arguments])
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_the_main_job_runs_as_a_process(penguins_file):
+    command = [sys.executable, "-m", "outsample", "compare", penguins_file, *TARGET]
+    output = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
+    assert "333 rows" in output
+    assert output.split("\n\n")[-1].startswith("Choose ")
+
+
+def test_help_imports_no_numerical_library():
+    code = "import sys, outsample.cli.app; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_options_give_the_same_numbers_as_the_call(compare, penguins):
+    features = ["flipper_length_mm", "bill_depth_mm"]
+    _, output, _ = compare(
+        *TARGET, "--features", *features, "--models", "poly:1-2", "ridge:0.5,20",
+        "--cv", "3", "--groups", "island", "--weights", "year", "--format", "json",
+    )  # fmt: skip
+    models = [
+        osm.grid(osm.Polynomial(), degree=[1, 2]),
+        osm.grid(make_pipeline(StandardScaler(), Ridge()), alpha=[0.5, 20]),
+    ]
+    expected = osm.assess(
+        models, penguins[features], penguins["body_mass_g"],
+        cv=3, groups=penguins["island"], sample_weight=penguins["year"],
+    )  # fmt: skip
+    table = pd.DataFrame(json.loads(output)["table"])
+    assert list(table["name"]) == [
+        "poly(degree=1)",
+        "poly(degree=2)",
+        "ridge(alpha=0.5)",
+        "ridge(alpha=20)",
+    ]
+    assert list(table["cv_error"]) == pytest.approx(list(expected.table["cv_error"]))
+
+
+@pytest.mark.parametrize(
+    ("cv", "scheme"),
+    [
+        ("loo", "leave-one-out"),
+        ("2x3", "6 splits"),
+        ("0.25", "holdout"),
+        ("time", "TimeSeries"),
+        ("year", "3 given folds"),
+    ],
+)
+def test_every_scheme(compare, cv, scheme):
+    code, output, _ = compare("--models", "log(body_mass_g) ~ sex", "linear", "--cv", cv)
+    assert code == 0
+    assert scheme in output.splitlines()[0]
+
+
+def test_csv_is_data_and_its_text_stays_text(compare, penguins, tmp_path):
+    penguins.rename(columns={"sex": "=1+1", "island": "`x` [red]"}).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    _, output, remarks = compare(
+        *TARGET,
+        "--models",
+        "linear",
+        "+body_mass_g ~ `=1+1`",
+        "--format",
+        "csv",
+        file=tmp_path / "a.csv",
+    )
+    table = pd.read_csv(io.StringIO(output))
+    assert list(table["name"]) == ["linear", "'+body_mass_g ~ `=1+1`"]
+    assert list(table["df"]) == [10, 2]
+    assert "11 of 344 rows left out" in remarks
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--target", "body_mass"], "Did you mean 'body_mass_g'?"),
+        ([], "--target"),
+        ([*TARGET, "--groups", "Island"], "--groups 'Island' is not a column"),
+        ([*TARGET, "--models", "rigde"], "Did you mean 'ridge'?"),
+        ([*TARGET, "--models", "poly:6-1"], "'6-1' is not a number or a rising range"),
+        ([*TARGET, "--models", "linear:2"], "takes no values"),
+        ([*TARGET, "--models", "year ~ sex"], "y differs"),
+        ([*TARGET, "--cv", "999"], "cv=999 cannot be made from 333 rows"),
+        ([*TARGET, "--cv", "often"], "--cv 'often' is not known"),
+    ],
+)
+def test_errors_are_one_line(compare, arguments, message):
+    code, output, error = compare(*arguments)
+    assert (code, output, error.count("\n")) == (2, "", 1)
+    assert message in error
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "No such file"),
+        ("", "Cannot read"),
+        ("x;y\n1;2\n", "only the column"),
+        ("x,y\n1,2,3\n4,5,6\n", "Cannot read"),
+        ("x,y\n1,2\n2,3\n3,5\noops,4\n", "Column 'x' holds numbers, but its row 3"),
+    ],
+)
+def test_unusable_files_are_explained(compare, tmp_path, content, message):
+    if content is not None:
+        (tmp_path / "a.csv").write_text(content)
+    code, _, error = compare("--target", "y", file=tmp_path / "a.csv")
+    assert code == 2
+    assert message in error
