@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from peers import in_r, optional
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import HuberRegressor, Ridge, RidgeCV
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import HuberRegressor, Lasso, LassoCV, Ridge, RidgeCV
 from sklearn.model_selection import (
     GridSearchCV,
     KFold,
@@ -13,6 +15,7 @@ from sklearn.model_selection import (
     cross_val_predict,
     cross_validate,
 )
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -21,10 +24,6 @@ import outsample as osm
 CASES = {}
 TEN_FOLDS = KFold(10, shuffle=True, random_state=0)
 MSE = "neg_mean_squared_error"
-
-
-class Unavailable(Exception):
-    """The peer is not installed."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,8 @@ class Case:
     tolerance: float = 1e-8
     allowance: float = 0.0
     most_megabytes: float = np.inf
+    read: Callable = np.asarray
+    """Turns what our side returns into the answer to compare, outside the timing."""
 
 
 def case(function):
@@ -59,8 +60,8 @@ def errors(models, X, y, **options):
     return lambda: osm.assess(models, X, y, **options).table["cv_error"].to_numpy()
 
 
-def searched(model, values, X, y):
-    search = GridSearchCV(model, values, cv=TEN_FOLDS, scoring=MSE)
+def searched(model, values, X, y, kind=GridSearchCV):
+    search = kind(model, values, cv=TEN_FOLDS, scoring=MSE)
     return lambda: -search.fit(X, y).cv_results_["mean_test_score"]
 
 
@@ -113,6 +114,100 @@ def scaled_ridge_loo(rng):
         lambda: np.mean((y - cross_val_predict(model, X, y, cv=LeaveOneOut())) ** 2),
         errors(model, X, y, cv="loo"),
         floor=200,
+    )
+
+
+@case
+def scaled_ridge_search(rng):
+    X, y = linear_data(rng, 20_000, 100)
+    model, values = (
+        make_pipeline(StandardScaler(), Ridge()),
+        {"ridge__alpha": np.logspace(-2, 5, 30)},
+    )
+    ours = searched(model, values, X, y, osm.SearchCV)
+    return Case("GridSearchCV", searched(model, values, X, y), ours, floor=100)
+
+
+@case
+def knn_folds(rng):
+    X, y = linear_data(rng, 10_000, 8)
+    model, values = KNeighborsRegressor(), {"n_neighbors": range(1, 31)}
+    ours = errors(osm.grid(model, **values), X, y, cv=TEN_FOLDS)
+    return Case("GridSearchCV", searched(model, values, X, y), ours, floor=40)
+
+
+@case
+def kernel_ridge_folds(rng):
+    kernel_ridge = optional("himalaya.kernel_ridge")
+    (X, y), alphas = linear_data(rng, 2000, 10), np.logspace(-2, 3, 20)
+    peer = kernel_ridge.KernelRidgeCV(alphas, "rbf", {"gamma": 0.01}, cv=TEN_FOLDS)
+    ours = errors(osm.grid(KernelRidge(kernel="rbf", gamma=0.01), alpha=alphas), X, y, cv=TEN_FOLDS)
+    return Case("himalaya", lambda: -peer.fit(X, y).cv_scores_, lambda: ours().min(), 5, 1e-6)
+
+
+@case
+def lasso_folds(rng):
+    X, y = linear_data(rng, 20_000, 200)
+    alphas = np.geomspace(1, 1e-3, 100) * np.abs((y - y.mean()) @ X).max() / len(y)
+    return Case(
+        "LassoCV",
+        lambda: LassoCV(alphas=alphas, cv=TEN_FOLDS).fit(X, y).mse_path_.mean(axis=1),
+        errors(osm.grid(Lasso(), alpha=alphas), X, y, cv=TEN_FOLDS),
+        floor=2,
+        tolerance=1e-3,  # the peer's solver stops at tol=1e-4
+    )
+
+
+def curve_data(rng, n):
+    x = rng.uniform(size=(n, 1))
+    return x, np.sin(9 * x[:, 0]) + 0.5 * rng.normal(size=n)
+
+
+@case
+def smoothing_spline(rng):
+    x, y = curve_data(rng, 100_000)
+    return Case(
+        "R smooth.spline",
+        in_r("fit <- smooth.spline(X[, 1], y)", "mean((y - predict(fit, X[, 1])$y)^2)", x, y),
+        lambda: osm.SmoothingSpline().fit(x, y),
+        floor=4,
+        tolerance=1e-4,  # R keeps about 200 knots, and we keep all
+        read=lambda spline: np.mean((y - spline.predict(x)) ** 2),
+    )
+
+
+@case
+def best_subsets(rng):
+    X, y = linear_data(rng, 1000, 40)
+    return against_leaps(X, y)
+
+
+@case
+def best_subsets_noise(rng):
+    return against_leaps(rng.normal(size=(1000, 40)), rng.normal(size=1000))
+
+
+def against_leaps(X, y):
+    """We also search again for a holdout, which is the least that `assess` can be asked for."""
+    models = osm.grid(osm.BestSubset(), size=range(1, 41))
+    return Case(
+        "R leaps",
+        in_r("fit <- leaps::regsubsets(X, y, nvmax = 40)", "summary(fit)$rss / length(y)", X, y),
+        lambda: osm.assess(models, X, y, cv=osm.holdout()).table["train_error"],
+        floor=50,
+    )
+
+
+@case
+def bandwidth_search(rng):
+    regression = optional("statsmodels.nonparametric.kernel_regression")
+    x, y = curve_data(rng, 1000)
+    return Case(
+        "statsmodels",
+        lambda: abs(regression.KernelReg(y, x, "c", reg_type="ll").bw[0]),
+        lambda: osm.KernelSmoother(degree=1).fit(x, y).bandwidth_,
+        floor=35,
+        tolerance=1e-2,
     )
 
 

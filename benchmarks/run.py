@@ -14,7 +14,8 @@ import tracemalloc
 import warnings
 
 import numpy as np
-from cases import CASES, Unavailable
+from cases import CASES
+from peers import Timed, Unavailable
 
 SECONDS_PER_SIDE = 3.0
 
@@ -25,8 +26,8 @@ def best_time(function):
     while not times or (time.perf_counter() - started < SECONDS_PER_SIDE and len(times) < 200):
         before = time.perf_counter()
         answer = function()
-        times.append(getattr(answer, "seconds", time.perf_counter() - before))
-    return getattr(answer, "value", answer), min(times)
+        times.append(answer.seconds if isinstance(answer, Timed) else time.perf_counter() - before)
+    return answer.value if isinstance(answer, Timed) else answer, min(times)
 
 
 def peak_megabytes(function):
@@ -43,7 +44,7 @@ def measure(name, case, with_peer_memory):
     theirs, their_time = best_time(case.peer)
     our_peak = peak_megabytes(case.ours)
     their_peak = f"{peak_megabytes(case.peer):,.0f}" if with_peer_memory else ""
-    difference = np.max(np.abs(np.asarray(ours) / np.asarray(theirs) - 1))
+    difference = np.max(np.abs(case.read(ours) / np.asarray(theirs) - 1))
     faults = {
         "ANSWERS DIFFER": not difference <= case.tolerance,
         "TOO SLOW": our_time > their_time / case.floor + case.allowance,

@@ -1,9 +1,13 @@
 """Plain refits that share no code with outsample: the truth that its routes are held to."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.validation import has_fit_parameter
 
 import outsample as osm
@@ -66,6 +70,130 @@ class PlainPolynomial(Plain):
             return np.column_stack(columns)
 
         return least_squares(powers(self.X_), self.y_, self.w_, powers(X))
+
+
+@twin_of(osm.RegressionSpline)
+class PlainRegressionSpline(Plain):
+    """On truncated powers; for a natural spline, on the basis of ESL section 5.2.1."""
+
+    def at(self, X):
+        def basis(rows):
+            return np.column_stack([c for j in range(X.shape[1]) for c in self.columns(rows, j)])
+
+        return least_squares(basis(self.X_), self.y_, self.w_, basis(X))
+
+    def columns(self, rows, j):
+        spline, x, seen = self.original, rows[:, j], self.X_[:, j]
+        low, high = spline.boundary or (seen.min(), seen.max())
+        knots = spline.knots or []
+        if spline.df:
+            count = spline.df - (2 if spline.natural else spline.degree + 1)
+            inside = seen[(low <= seen) & (seen <= high)]
+            knots = np.quantile(inside, np.arange(1, count + 1) / (count + 1))
+        knots = sorted({knot for knot in knots if low < knot < high})
+        if not spline.natural:
+            powers = [(x - seen.mean()) ** d for d in range(1, spline.degree + 1)]
+            return powers + [(x >= knot) * (x - knot) ** spline.degree for knot in knots]
+        d = [
+            (np.maximum(x - knot, 0) ** 3 - np.maximum(x - high, 0) ** 3) / (high - knot)
+            for knot in [low, *knots]
+        ]
+        return [x, *(each - d[-1] for each in d[:-1])]
+
+
+@twin_of(osm.SmoothingSpline)
+class PlainSmoothingSpline(Plain):
+    """As a line plus a sum of |x - x_i|^3 / 12, by one dense solve."""
+
+    def solve(self, lam, targets):
+        x, n = self.X_[:, 0], len(self.y_)
+        line = np.column_stack([np.ones(n), x])
+        system = np.block(
+            [
+                [np.abs(x - x[:, None]) ** 3 / 12 + np.diag(lam / self.w_), line],
+                [line.T, np.zeros((2, 2))],
+            ]
+        )
+        return np.linalg.solve(system, np.vstack([targets, np.zeros((2, targets.shape[1]))]))
+
+    def trace(self, lam):
+        return len(self.y_) - lam * np.diag(self.solve(lam, np.eye(len(self.y_)))) @ (1 / self.w_)
+
+    def at(self, X):
+        lam = self.original.lam
+        if lam is None:
+            lam = 10 ** brentq(lambda t: self.trace(10**t) - self.original.df, -5, 8, xtol=1e-13)
+        basis = np.column_stack([np.abs(X - self.X_.T) ** 3 / 12, np.ones(len(X)), X])
+        return basis @ self.solve(lam, self.y_[:, None])[:, 0]
+
+
+@twin_of(osm.KernelSmoother)
+class PlainKernelSmoother(Plain):
+    def at(self, X):
+        return np.array([self.at_one(x) for x in X])
+
+    def at_one(self, x):
+        offsets = (self.X_ - x) / self.original.bandwidth
+        distance = np.linalg.norm(offsets, axis=1)
+        weights = (
+            self.w_
+            * {
+                "gaussian": np.exp((distance.min() ** 2 - distance**2) / 2),
+                "epanechnikov": np.maximum(1 - distance**2, 0),
+                "tricube": np.maximum(1 - distance**3, 0) ** 3,
+            }[self.original.kernel]
+        )
+        if not weights.any():
+            return np.average(self.y_, weights=self.w_ * (distance == distance.min()))
+        design = PolynomialFeatures(self.original.degree).fit_transform(offsets)
+        design = design[:, : np.count_nonzero(weights)] * np.sqrt(weights)[:, None]
+        return np.linalg.lstsq(design, self.y_ * np.sqrt(weights))[0][0]
+
+
+@twin_of(osm.KNearest)
+class PlainKNearest(Plain):
+    def fit(self, X, y):
+        return super().fit(X, y)
+
+    def at(self, X):
+        distances = np.linalg.norm(X[:, None] - self.X_, axis=2)
+        near = distances <= np.sort(distances)[:, [self.original.k - 1]]
+        return near @ self.y_ / near.sum(axis=1)
+
+
+class PlainSubset(Plain):
+    terms = None
+
+    def at(self, X):
+        columns = self.columns(self.choose())
+        return least_squares(self.X_[:, columns], self.y_, self.w_, X[:, columns])
+
+    def labels(self):
+        return np.arange(self.X_.shape[1]) if self.terms is None else self.terms
+
+    def columns(self, chosen):
+        return np.isin(self.labels(), list(chosen))
+
+    def rss(self, chosen):
+        X = self.X_[:, self.columns(chosen)]
+        return self.w_ @ (self.y_ - least_squares(X, self.y_, self.w_, X)) ** 2
+
+
+@twin_of(osm.BestSubset)
+class PlainBestSubset(PlainSubset):
+    def choose(self):
+        return min(combinations(set(self.labels()), self.original.size), key=self.rss)
+
+
+@twin_of(osm.Stepwise)
+class PlainStepwise(PlainSubset):
+    def choose(self):
+        terms, forward = set(self.labels()), self.original.direction == "forward"
+        chosen = set() if forward else terms
+        while len(chosen) != self.original.size:
+            moves = terms - chosen if forward else chosen
+            chosen = min((chosen ^ {term} for term in moves), key=self.rss)
+        return chosen
 
 
 def plain(model):

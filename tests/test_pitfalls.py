@@ -157,3 +157,72 @@ def test_f_test_guards():
         [test.statistic, test.pvalue, *test.df], [0.6581605735792, 0.4439156869797, 1, 7], rtol=1e-8
     )
     assert "2 of 12 rows left out" in str(test)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e-3, 1, 60, 86400])
+def test_a_spline_by_gcv_does_not_depend_on_the_units_of_x(unit):
+    x = unit * np.arange(20.0)[:, None]
+    y = [
+        0.21,
+        0.18,
+        0.83,
+        0.62,
+        1.19,
+        0.87,
+        1.12,
+        0.55,
+        0.71,
+        -0.08,
+        0.02,
+        -0.61,
+        -0.48,
+        -1.13,
+        -0.79,
+        -1.17,
+        -0.62,
+        -0.78,
+        -0.11,
+        -0.09,
+    ]
+    spline = osm.SmoothingSpline().fit(x, y)
+    assert spline.lam_ == pytest.approx(5.8275 * unit**3, rel=1e-3)
+    assert spline.df_ == pytest.approx(5.51386, abs=1e-3)
+    assert_allclose(spline.predict(x[[0, 4, 13]]), [0.2132, 0.919418, -0.832216], atol=1e-4)
+    assert osm.assess(spline, x, y).table["gcv"].iloc[0] == pytest.approx(0.0782305803, rel=1e-6)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_tied_neighbours_do_not_depend_on_row_order(step):
+    x, y = np.arange(1, 9)[::step], [1, 4, 2, 8, 5, 13, 7, 20][::step]
+    table = osm.assess(osm.grid(osm.KNearest(), k=[1, 2, 3]), x, y).table
+    assert_allclose(table["loo"], [195 / 4, 79 / 2, 3731 / 144], rtol=1e-12)
+    assert_allclose(table["df"], [8, 3, 8 / 3], rtol=1e-12)
+
+
+def test_best_subsets_with_a_dependent_column():
+    frame = pd.DataFrame(
+        {
+            "a": [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12],
+            "b": [4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7],
+            "d": [2, 7, 1, 8, 2, 8, 1, 8, 2, 8, 4, 5],
+            "e": [1, 4, 1, 4, 2, 1, 3, 5, 6, 2, 3, 7],
+            "y": [3.9, 14.2, 4.8, 15.3, 9.1, 9.7, 12.4, 21.9, 21.6, 15.2, 16.1, 28.3],
+        }
+    )
+    frame.insert(2, "c", frame["a"] + frame["b"])
+    result = osm.assess(osm.grid(osm.BestSubset(), size=[1, 2, 3, 4]), frame, "y", convention="r")
+    assert list(result.table["columns"][:3]) == ["e", "a, e", "a, d, e"]
+    assert_allclose(
+        result.table["bic"],
+        [63.245552524, 49.85467680988, 21.25170833028, 17.17741787804],
+        rtol=1e-8,
+    )
+    assert any(
+        "columns a, b and c are linearly dependent" in check.message for check in result.checks
+    )
+    three = osm.BestSubset(3).fit(frame.drop(columns="y"), frame["y"])
+    assert_allclose(
+        [three.intercept_, *three.coef_],
+        [-0.4535460077562, 0.6943942272172, 0, 0, 0.4354756888682, 2.548542661372],
+        rtol=1e-8,
+    )

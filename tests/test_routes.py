@@ -6,10 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from oracle import SCHEMES, assert_equals_refitting, fit, regression, schemes
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest, f_regression
-from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.preprocessing import (
+    MinMaxScaler,
+    PolynomialFeatures,
+    SplineTransformer,
+    StandardScaler,
+)
 from sklearn.svm import SVR
 
 import outsample as osm
@@ -21,6 +29,7 @@ def scaled(model):
     return make_pipeline(StandardScaler(), model)
 
 
+TIGHT = {"tol": 1e-15, "max_iter": 100_000}
 # A type with no entry here is still tested, at its default settings.
 EXAMPLES = {
     osm.LeastSquares: [osm.LeastSquares(), osm.LeastSquares(False), scaled(osm.LeastSquares())],
@@ -29,6 +38,8 @@ EXAMPLES = {
         LinearRegression(),
         LinearRegression(fit_intercept=False),
         scaled(LinearRegression()),
+        *(make_pipeline(StandardScaler(), PCA(count), LinearRegression()) for count in (1, 2, 3)),
+        make_pipeline(PolynomialFeatures(2), LinearRegression()),
     ],
     Ridge: [
         *(Ridge(alpha) for alpha in (0, 0.1, 30)),
@@ -36,9 +47,54 @@ EXAMPLES = {
         *(scaled(Ridge(alpha)) for alpha in (0, 0.1, 30)),
         scaled(Ridge(fit_intercept=False)),
         make_pipeline(MinMaxScaler(), Ridge()),
+        make_pipeline(PCA(2), Ridge(5)),
+        make_pipeline(PolynomialFeatures(2), StandardScaler(), Ridge()),
+        make_pipeline(SplineTransformer(4), Ridge()),
+        make_pipeline(SplineTransformer(3, knots="quantile"), Ridge()),
     ],
+    osm.RegressionSpline: [
+        osm.RegressionSpline(df=5),
+        osm.RegressionSpline(degree=1, knots=[1.5, 2.5]),
+        osm.RegressionSpline(natural=True, df=4),
+        osm.RegressionSpline(natural=True, df=3, boundary=(0, 4)),
+        osm.RegressionSpline(natural=True, knots=[2], boundary=(1, 3)),
+    ],
+    osm.SmoothingSpline: [
+        *(osm.SmoothingSpline(lam) for lam in (0.01, 1, 100)),
+        osm.SmoothingSpline(df=5),
+    ],
+    osm.KernelSmoother: [
+        osm.KernelSmoother(0.4),
+        osm.KernelSmoother([2, 3, 4], degree=1),
+        osm.KernelSmoother(5, degree=2),
+        osm.KernelSmoother(2.5, kernel="epanechnikov"),
+        osm.KernelSmoother(15, degree=1, kernel="tricube"),
+    ],
+    osm.KNearest: [osm.KNearest(k) for k in (4, 1, 11)],
+    KNeighborsRegressor: [
+        *(KNeighborsRegressor(k) for k in (3, 1)),
+        KNeighborsRegressor(weights="distance", p=1),
+        scaled(KNeighborsRegressor()),
+    ],
+    KernelRidge: [
+        *(KernelRidge(alpha, kernel="rbf") for alpha in (1e-3, 0.01, 0.1, 1, 10)),
+        KernelRidge(kernel="poly", degree=2, gamma=0.1),
+        KernelRidge(),
+        scaled(KernelRidge(kernel="laplacian")),
+    ],
+    Lasso: [
+        *(Lasso(alpha, **TIGHT) for alpha in (0.3, 0.01, 50)),
+        Lasso(0.1, fit_intercept=False, **TIGHT),
+        scaled(Lasso(0.2, **TIGHT)),
+    ],
+    ElasticNet: [
+        *(ElasticNet(a, **TIGHT) for a in (0.1, 1)),
+        scaled(ElasticNet(0.3, l1_ratio=0.2, **TIGHT)),
+    ],
+    osm.BestSubset: [osm.BestSubset(size) for size in (2, 0, 1, 3)],
+    osm.Stepwise: [osm.Stepwise(size, way) for size in (1, 2) for way in ("forward", "backward")],
 }
-ONE_COLUMN = set()
+ONE_COLUMN = {osm.SmoothingSpline, osm.RegressionSpline}
 
 
 def examples(kind):
@@ -46,7 +102,10 @@ def examples(kind):
 
 
 def data_for(kind, seed, n=30):
-    return regression(seed, n, 1 if kind in ONE_COLUMN else 3)
+    if kind not in ONE_COLUMN:
+        return regression(seed, n, 3)
+    x, y = regression(seed, n, 1)
+    return 2 + (x - x.mean()) / x.std(), y
 
 
 each_route = pytest.mark.parametrize("kind", ROUTES, ids=lambda kind: kind.__name__)
@@ -99,6 +158,11 @@ UNKNOWN_SETTINGS = [
     Ridge(solver="sag"),
     Ridge(alpha=np.array([2.0])),
     LinearRegression(positive=True),
+    Lasso(positive=True),
+    KNeighborsRegressor(metric="cosine"),
+    KNeighborsRegressor(weights=np.exp),
+    KernelRidge(kernel="sigmoid"),
+    osm.KernelSmoother(),
 ]
 
 

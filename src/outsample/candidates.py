@@ -114,22 +114,24 @@ def expand(entries: list[tuple[str | None, Grid]], data: Data, seed: int) -> lis
     """Return one candidate for each point of each grid, under a name of its own."""
     candidates: list[Candidate] = []
     taken: Counter[str] = Counter()
+    grids: Counter[str] = Counter()
     for given, entry in entries:
         if entry.automatic:
-            entry = Grid(entry.estimator, automatic_values(entry.estimator, data, seed))
+            entry = replace(entry, values=automatic_values(entry.estimator, data, seed))
         flat = flatten(entry.estimator, data.X)
-        base = given or _describe(flat.values())
         labels = {key: _labels(options) for key, options in entry.values.items()}
         short = _short_names(entry.values)
+        base = given or _describe(flat.values(), skip=short)
+        grid_name = _unique(base, grids) if entry.values else None
         for point, shown in zip(entry.points(), itertools.product(*labels.values()), strict=True):
             whole = Step(entry.estimator, point)
             name = base
             if point:
                 settings = ", ".join(f"{s}={v}" for s, v in zip(short, shown, strict=True))
-                name = _with_settings(given or _describe(flat.values(), skip=short), settings)
+                name = _with_settings(base, settings)
             name = _unique(name, taken)
             steps = apply_changes(flat, whole, data.X)
-            candidates.append(Candidate(name, whole, steps, seed, base if point else None))
+            candidates.append(Candidate(name, whole, steps, seed, grid_name, entry.automatic))
     return candidates
 
 

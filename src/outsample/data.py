@@ -26,6 +26,8 @@ class Data:
     rows: Indices
     weights: Floats | None = None
     groups: Indices | None = None
+    terms: Indices | None = None
+    """For columns made by a formula, the term that each belongs to."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -37,10 +39,14 @@ class Data:
             self.rows[rows],
             None if self.weights is None else self.weights[rows],
             None if self.groups is None else self.groups[rows],
+            self.terms,
         )
 
     def with_features(self, X: Features) -> "Data":
         return replace(self, X=X)
+
+    def with_terms(self, terms: Indices | None) -> "Data":
+        return replace(self, terms=terms)
 
     @cached_property
     def sample(self) -> Sample:

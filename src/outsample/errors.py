@@ -8,6 +8,10 @@ class InputError(ValueError):
     """An argument cannot be used. The message names the cause and the remedy."""
 
 
+class LimitError(InputError):
+    """The work is beyond a stated limit, by any route."""
+
+
 def listing(items: Iterable[object], most: int = 5) -> str:
     """Join items for a sentence, cutting a long list short."""
     texts = [str(item) for item in items]
@@ -40,4 +44,4 @@ def require_memory(n_numbers: float, what: str, remedy: str) -> None:
     """Refuse, before any work, a single array of more than 8 GB."""
     gigabytes = 8 * n_numbers / 1e9
     if gigabytes > 8:
-        raise InputError(f"{what} would take {gigabytes:,.0f} GB; the limit is 8 GB. {remedy}")
+        raise LimitError(f"{what} would take {gigabytes:,.0f} GB; the limit is 8 GB. {remedy}")

@@ -26,6 +26,8 @@ class Finding:
     text: str
     items: tuple[str, ...] = ()
     most_items: int = 5
+    columns: tuple[int, ...] = ()
+    """Columns of a route's features, whose names are to become the items."""
 
 
 class UnseenLevelWarning(UserWarning):

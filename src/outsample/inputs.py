@@ -16,7 +16,7 @@ def read_features(X: Any) -> Features:
     """Return a frame, a CSR matrix or a two-dimensional array. The input is never changed."""
     if hasattr(X, "get_columns"):  # polars, whose own conversion to pandas needs pyarrow
         X = {column.name: column.to_numpy() for column in X.get_columns()}
-    if isinstance(X, Mapping | pd.Series):
+    if isinstance(X, Mapping | pd.Series) and not sparse.issparse(X):
         X = pd.DataFrame(X)
     if isinstance(X, pd.DataFrame):
         features = _read_frame(X)

@@ -18,6 +18,8 @@ from outsample.models.fitting import wrapped
 from outsample.models.formula import Formula, column_names, read_formula, response_of
 from outsample.models.imputation import FillMissing
 from outsample.numerics.arrays import Mask
+from outsample.routes.jobs import whole_refit
+from outsample.routes.refit import Refit
 from outsample.routes.steps import Candidate, Step
 
 MOST_CELLS_TO_COPY = 1_000_000
@@ -39,10 +41,14 @@ class Problem:
     imputed: dict[str, int]
     checksum: bytes
 
-    def require_unchanged(self) -> None:
-        """Refuse late work on an array that was too large to copy and has since been written to."""
+    def fit(self, member: int) -> Any:
+        """Return one candidate fitted to all the rows."""
+        # An array too large to copy is still the caller's, who may have written to it since.
         if _checksum(self.data.X) != self.checksum:
             raise InputError("X has been changed since it was assessed. Assess it again.")
+        fit = whole_refit(member, self.candidates[member]).fit(self.data)
+        assert isinstance(fit, Refit)
+        return fit.estimator
 
 
 NO_RESPONSE = object()

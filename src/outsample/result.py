@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outsample.checks import rows
+from outsample.checks import grids, rows
 from outsample.checks.evidence import Evidence
 from outsample.criteria import CONVENTIONS
 from outsample.errors import InputError, require_choice, suggestion
@@ -18,9 +18,7 @@ from outsample.models.fitting import takes_weights
 from outsample.preparation import Problem
 from outsample.report import cells, wording
 from outsample.report.facts import Facts, as_json
-from outsample.routes.jobs import whole_refit
 from outsample.routes.outcome import Outcome
-from outsample.routes.refit import Refit
 from outsample.splits import Splits
 from outsample.tabulation import Scoring, Tabulation
 
@@ -71,11 +69,7 @@ class Assessment:
     @cached_property
     def best_estimator(self) -> Any:
         """The chosen model, fitted to all the rows that were used."""
-        self._problem.require_unchanged()
-        part = whole_refit(self._best, self._problem.candidates[self._best])
-        fit = part.fit(self._problem.data)
-        assert isinstance(fit, Refit)
-        return fit.estimator
+        return self._problem.fit(self._best)
 
     @property
     def n_rows(self) -> int:
@@ -179,7 +173,7 @@ class Assessment:
     def _checks(self) -> list[Check]:
         problem = self._problem
         evidence = Evidence(
-            self._names,
+            problem.candidates,
             self._numbers.columns,
             problem.data,
             problem.response,
@@ -191,6 +185,7 @@ class Assessment:
         return [
             *rows.missing_values(self.n_rows, problem.n_given, problem.dropped, problem.imputed),
             *rows.constant_response(evidence),
+            *grids.best_at_edge(evidence),
             *merge_findings(self._findings()),
         ]
 
@@ -209,6 +204,8 @@ class Assessment:
         if np.isfinite(self.sigma2):
             source = "as given" if self.sigma2_source is None else f"from {self.sigma2_source}"
             yield f"Noise variance sigma2 = {cells.number(self.sigma2)}, {source}."
+        if any(outcome.columns is not None for outcome in self._outcomes):
+            yield "df counts the columns that a search chose, not the search, so it is too small."
         if not self._splits.leaves_one_out:
             yield f"cv error is that of a fit to {self._splits.training_share:.0%} of the rows."
 

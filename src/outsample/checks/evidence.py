@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from outsample.data import Data
 from outsample.inference.units import HeldOut
 from outsample.numerics.arrays import Floats
+from outsample.routes.steps import Candidate
 from outsample.splits import Splits
 
 
@@ -13,7 +14,7 @@ from outsample.splits import Splits
 class Evidence:
     """A finished assessment. ``best`` is the chosen row, and ``rule`` how it was chosen."""
 
-    names: Sequence[str]
+    candidates: Sequence[Candidate]
     columns: Mapping[str, Floats]
     data: Data
     response: str

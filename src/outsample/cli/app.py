@@ -53,6 +53,7 @@ def compare(
         typer.Option(
             metavar="MODEL...",
             help="Formulas, and these names with optional values: mean, linear, poly, ridge, "
+            "lasso, enet, pcr, spline, smooth, knn, kernel, subset, forward, backward, "
             "forest, boost.",
         ),
     ] = None,

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-from sklearn.linear_model import Ridge
+from sklearn.decomposition import PCA
+from sklearn.linear_model import ElasticNet, Lasso, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -15,6 +16,9 @@ from outsample.data import text_columns
 from outsample.errors import InputError, suggestion
 from outsample.models.formula import Formula
 from outsample.models.linear import LeastSquares, Polynomial
+from outsample.models.local import KernelSmoother, KNearest
+from outsample.models.splines import RegressionSpline, SmoothingSpline
+from outsample.models.subsets import BestSubset, Stepwise
 
 MOST_IN_RANGE = 1000
 
@@ -46,6 +50,20 @@ FAMILIES = {
     "linear": Family(LeastSquares),
     "poly": Family(Polynomial, "degree"),
     "ridge": Family(Ridge, "alpha", standardised=True),
+    "lasso": Family(lambda: Lasso(max_iter=100_000, tol=1e-6), "alpha", standardised=True),
+    "enet": Family(lambda: ElasticNet(max_iter=100_000, tol=1e-6), "alpha", standardised=True),
+    "pcr": Family(
+        lambda: make_pipeline(PCA(svd_solver="full"), LeastSquares()),
+        "n_components",
+        standardised=True,
+    ),
+    "spline": Family(lambda: RegressionSpline(natural=True), "df"),
+    "smooth": Family(SmoothingSpline, "df"),
+    "knn": Family(KNearest, "k", standardised=True),
+    "kernel": Family(lambda: KernelSmoother(degree=1), "bandwidth", standardised=True),
+    "subset": Family(BestSubset, "size"),
+    "forward": Family(Stepwise, "size"),
+    "backward": Family(lambda: Stepwise(direction="backward"), "size"),
     "forest": Family(_forest, "n_estimators", tuned=False),
     "boost": Family(_boost, "max_iter", tuned=False),
 }

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
+from sklearn.base import OneToOneFeatureMixin
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
@@ -23,6 +23,8 @@ def fit_model(estimator: Any, data: Data, method: str = "fit") -> Any:
     arguments: dict[str, Any] = {}
     if data.weights is not None:
         arguments |= {name: data.weights.copy() for name in addresses(estimator, "sample_weight")}
+    if data.terms is not None:
+        arguments |= dict.fromkeys(addresses(estimator, "terms"), data.terms)
     searches = []
     if data.groups is not None:
         arguments |= dict.fromkeys(addresses(estimator, "groups"), data.groups)
@@ -49,16 +51,21 @@ def fit_transformer(transformer: Any, data: Data) -> Features:
 def addresses(estimator: Any, argument: str) -> list[str]:
     """Return the keywords of ``fit`` that carry an argument to each step that takes it."""
     if isinstance(estimator, Pipeline):
-        return [
-            f"{name}__{address}"
-            for name, step in active_steps(estimator)
-            for address in addresses(step, argument)
-        ]
+        found = []
+        for name, step in active_steps(estimator):
+            found += [f"{name}__{address}" for address in addresses(step, argument)]
+            if argument == "terms" and not keeps_columns(step):
+                break
+        return found
     if has_fit_parameter(estimator, argument):
         return [argument]
     inner = wrapped(estimator)
     # A wrapper that splits keeps "groups" for its own splitter; its folds are set apart.
     return addresses(inner, argument) if inner is not None and argument != "groups" else []
+
+
+def keeps_columns(transformer: Any) -> bool:
+    return isinstance(transformer, OneToOneFeatureMixin)
 
 
 def takes_weights(estimator: Any) -> bool:
@@ -108,8 +115,6 @@ def _splits_by_group(search: Any, data: Data) -> list[tuple[Any, Any]]:
 
 def grouped_scheme(search: Any, data: Data) -> Any:
     """Return the scheme that stands for a search's ``cv`` when the rows come in groups."""
-    if search.cv is None and isinstance(search, RidgeCV):
-        return "loo"
     if search.cv is None or isinstance(search.cv, Integral):
         n_groups = len(np.unique(np.asarray(data.groups)))
         return GroupKFold(min(search.cv or DEFAULT_INNER_FOLDS, max(n_groups, 2)))

@@ -13,7 +13,7 @@ from outsample.inputs import read_features
 from outsample.models.base import read_fit_weights
 from outsample.models.fitting import final_estimator, fit_model
 from outsample.models.linear import LeastSquares
-from outsample.numerics.arrays import Floats
+from outsample.numerics.arrays import Floats, Indices
 
 if TYPE_CHECKING:
     from outsample.models.terms import Terms
@@ -89,13 +89,16 @@ class FormulaDesign(TransformerMixin, BaseEstimator):
         return _never_empty(Encoder(formula_frame(X, self.columns_), self.coding_).encode())
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        spec = self.coding_.spec
-        names = [spec.column_names[j] for columns in self.term_columns() for j in columns]
-        return np.array(names or ["0"], dtype=object)
+        names = self.coding_.spec.column_names
+        return np.array([names[j] for _, j in self._places()] or ["0"], dtype=object)
 
-    def term_columns(self) -> list[list[int]]:
-        """Return, for each term but the intercept, its places among formulaic's columns."""
-        return [columns for term, columns in self.coding_.spec.term_indices.items() if term.degree]
+    def terms(self) -> Indices:
+        """Number each column by its term."""
+        return np.array([term for term, _ in self._places()] or [0])
+
+    def _places(self) -> list[tuple[int, int]]:
+        terms = enumerate(self.coding_.spec.term_indices.items())
+        return [(number, j) for number, (term, columns) in terms if term.degree for j in columns]
 
 
 def _never_empty(design: Floats) -> Floats:
@@ -140,7 +143,8 @@ class Formula(RegressorMixin, BaseEstimator):
         self.columns_ = self.design_.get_feature_names_out()
         self.estimator_ = estimator_for(terms, self.estimator)
         codes = None if groups is None else pd.factorize(np.asarray(groups), sort=True)[0]
-        fit_model(self.estimator_, Data(design, y, np.arange(len(y)), weights, codes))
+        rows = Data(design, y, np.arange(len(y)), weights, codes, self.design_.terms())
+        fit_model(self.estimator_, rows)
         return self
 
     def predict(self, X: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
 from functools import cache
 from typing import TypeVar
 
@@ -28,26 +27,24 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    """Keep BLAS on the calling thread, for small matrices that threads only slow down."""
-    limiter: AbstractContextManager[object] = _blas().limit(limits=1)
-    return limiter
+def available_threads() -> int:
+    """Return BLAS's thread count, and so obey every limit set on it, such as a joblib worker's."""
+    return min((pool.num_threads for pool in _blas().lib_controllers), default=1)
 
 
 def in_threads(
-    function: Callable[[Item], Value], items: Sequence[Item], *, worthwhile: bool = True
+    function: Callable[[Item], Value],
+    items: Sequence[Item],
+    *,
+    worthwhile: bool = True,
+    fewest: int = FEWEST_BLOCKS_FOR_THREADS,
 ) -> Iterator[Value]:
-    """Map in order, with BLAS's threads moved from inside each product to across the items.
-
-    Borrowing BLAS's count obeys every limit set on it, such as a joblib worker's.
-    """
-    n_threads = 1
-    if worthwhile and len(items) >= FEWEST_BLOCKS_FOR_THREADS:
-        n_threads = min((pool.num_threads for pool in _blas().lib_controllers), default=1)
+    """Map in order, with BLAS's threads moved from inside each product to across the items."""
+    n_threads = available_threads() if worthwhile and len(items) >= fewest else 1
     if n_threads == 1:
         yield from map(function, items)
         return
-    with one_blas_thread(), ThreadPoolExecutor(n_threads) as executor:
+    with _blas().limit(limits=1), ThreadPoolExecutor(n_threads) as executor:
         yield from executor.map(function, items)
 
 

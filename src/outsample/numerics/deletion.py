@@ -119,6 +119,7 @@ def subtract_folds(
     folds: Folds,
     solve: Callable[[Moments], Planes | None],
     n_candidates: int,
+    operations_per_solve: float,
 ) -> Floats:
     """Solve each fold afresh, from the total cross-products less those of its own rows.
 
@@ -132,7 +133,8 @@ def subtract_folds(
         predicted = np.nan if planes is None else planes.predict(held_out.X)
         predictions[:, folds.positions(fold)] = predicted
 
-    width = sample.X.shape[1]
-    worthwhile = (len(folds.rows) / len(folds) + 10 * width) * width**2 > 2e6
+    # Threads do not pay for short solves, and would keep Ctrl-C waiting for long ones.
+    reading = len(folds.rows) / len(folds) * sample.X.shape[1] ** 2
+    worthwhile = reading + operations_per_solve > 1e7 and operations_per_solve < 2e10
     for_each(fill, range(len(folds)), worthwhile=worthwhile)
     return predictions

@@ -10,12 +10,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import cholesky, lapack
 
 from outsample.numerics.arrays import EPS, Floats, Folds, Indices, Sample
 from outsample.numerics.blocks import BLOCK_CELLS, for_each
 from outsample.numerics.linear import Planes, Shrinkage
-from outsample.numerics.moments import Moments, typical_row
+from outsample.numerics.moments import Moments, centred_rows
 from outsample.numerics.spectrum import WORST_CONDITION, varying_columns
+
+# Beyond this even a direct solve is mostly rounding, and only the estimator knows its own.
+WORST_KERNEL_CONDITION = 1e11
+MOST_PENALTIES_BY_CHOLESKY = 4
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,22 @@ class DualFit:
         return predictions
 
 
+def fit_kernel(kernel: Floats, sample: Sample, alphas: Floats) -> list[DualFit]:
+    """Return fits that between them cover ``alphas`` in order, for a weighted kernel matrix."""
+    response, n = sample.y * np.sqrt(sample.w), len(sample)
+    usable = np.where(alphas * WORST_KERNEL_CONDITION > np.trace(kernel), 1.0, np.nan)[:, None]
+    if len(alphas) > MOST_PENALTIES_BY_CHOLESKY or np.isnan(usable).any():
+        squares, vectors = np.linalg.eigh(kernel)
+        gains = usable / (np.maximum(squares, 0) + alphas[:, None])
+        return [DualFit(sample, alphas, vectors, gains, response)]
+    fits = []
+    for alpha in alphas:
+        lower = cholesky((kernel + alpha * np.eye(n)).T, lower=True, overwrite_a=True)
+        vectors = lapack.dtrtri(lower, lower=True, overwrite_c=True)[0].T
+        fits.append(DualFit(sample, np.array([alpha]), vectors, np.ones((1, n)), response))
+    return fits
+
+
 @dataclass(frozen=True)
 class WideFit:
     """A linear fit to more columns than rows."""
@@ -97,18 +118,9 @@ class WideFit:
 
 def fit_wide(sample: Sample, problem: Shrinkage) -> WideFit | None:
     """Solve through the rows' inner products, or return None if they are too coarse for it."""
-    origin, weight = typical_row(sample, problem.intercept), float(sample.w.sum())
-    centred = np.empty((len(sample), len(origin)))
-    np.subtract(sample.X, origin[:-1], out=centred[:, :-1])
-    centred[:, -1] = sample.y - origin[-1]
-    mean = sample.w @ centred / weight * problem.intercept
-    centred -= mean
-    root_weights = np.sqrt(sample.w)
-    if sample.weights is not None:
-        centred *= root_weights[:, None]
-    moments = Moments(origin, mean, weight, centred, is_root=True)
-
-    features, units = centred[:, :-1], np.ones(len(origin) - 1)
+    moments, root_weights = centred_rows(sample, problem.intercept), np.sqrt(sample.w)
+    features, response = moments.centred[:, :-1], moments.centred[:, -1]
+    units = np.ones(features.shape[1])
     if problem.standardise:
         units = np.where(varying_columns(moments), moments.spread, np.inf)
         features = features / units
@@ -116,7 +128,7 @@ def fit_wide(sample: Sample, problem: Shrinkage) -> WideFit | None:
     if problem.intercept:
         # The intercept's direction has eigenvalue 0, as others may. Lifted, it sorts last alone.
         lift = 2 * np.linalg.norm(kernel) + EPS
-        kernel += np.outer(root_weights, root_weights * (lift / weight))
+        kernel += np.outer(root_weights, root_weights * (lift / moments.weight))
     squares, vectors = np.linalg.eigh(kernel)
     largest, rank = squares[-1], len(sample) - problem.intercept
     squares, vectors = np.maximum(squares[:rank], 0), vectors[:, :rank]
@@ -124,5 +136,5 @@ def fit_wide(sample: Sample, problem: Shrinkage) -> WideFit | None:
     if not smallest > largest * max(1 / WORST_CONDITION, problem.cutoff**2):
         return None
     gains = 1 / (squares + problem.alphas[:, None])
-    dual = DualFit(sample, problem.alphas, vectors, gains, centred[:, -1])
+    dual = DualFit(sample, problem.alphas, vectors, gains, response)
     return WideFit(dual, moments, units, problem.intercept)

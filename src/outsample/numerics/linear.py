@@ -7,7 +7,7 @@ import numpy as np
 
 from outsample.numerics.arrays import Floats, Sample
 from outsample.numerics.blocks import for_each, row_blocks
-from outsample.numerics.moments import CrossProducts, Moments, orthogonal_moments
+from outsample.numerics.moments import CrossProducts, Moments, solve_accurately
 from outsample.numerics.spectrum import Spectrum, principal_axes
 
 
@@ -121,10 +121,4 @@ class Shrinkage:
         return LinearFit(moments, spectrum, gains, self.intercept)
 
     def fit(self, sample: Sample, totals: CrossProducts | None = None) -> LinearFit:
-        """Solve from cross-products where they are accurate enough, else by QR."""
-        if totals is None and len(sample) > sample.X.shape[1]:
-            totals = CrossProducts.of(sample, self.intercept)
-        fit = None if totals is None else self.solve(totals.moments())
-        fit = fit or self.solve(orthogonal_moments(sample, self.intercept))
-        assert fit is not None
-        return fit
+        return solve_accurately(self.solve, sample, self.intercept, totals)[1]

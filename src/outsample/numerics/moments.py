@@ -1,15 +1,19 @@
 """All that a linear fit needs to know of its rows: means and centred cross-products."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from scipy.linalg import lapack
 
-from outsample.numerics.arrays import Floats, Sample
+from outsample.numerics.arrays import Floats, Indices, Sample
 from outsample.numerics.blocks import in_threads, row_blocks
 
 ROWS_FOR_ORIGIN = 64
+
+Solution = TypeVar("Solution")
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,11 @@ class Moments:
         squares = np.einsum("ij,ij->j", features, features) if self.is_root else np.diag(features)
         return np.asarray(np.sqrt(np.maximum(squares, 0) / self.weight))
 
+    def of_columns(self, columns: Indices) -> "Moments":
+        kept = np.append(columns, -1)
+        centred = self.centred[:, kept] if self.is_root else self.centred[np.ix_(kept, kept)]
+        return replace(self, origin=self.origin[kept], mean=self.mean[kept], centred=centred)
+
 
 @dataclass(frozen=True)
 class CrossProducts:
@@ -68,6 +77,11 @@ class CrossProducts:
             products += part
         return cls(about, products, intercept)
 
+    @classmethod
+    def if_tall(cls, sample: Sample, intercept: bool) -> "CrossProducts | None":
+        """Return None where the cross-products would be larger than the rows."""
+        return cls.of(sample, intercept) if len(sample) > sample.X.shape[1] else None
+
     def moments(self, without: Sample | None = None) -> Moments:
         """Centre the cross-products, after removing those of the rows ``without``."""
         products = self.products
@@ -84,7 +98,36 @@ class CrossProducts:
         return Moments(self.origin, mean, weight, centred, cancellation=lost)
 
 
-def orthogonal_moments(sample: Sample, intercept: bool) -> Moments:
+def solve_accurately(
+    solve: Callable[[Moments], Solution | None],
+    sample: Sample,
+    intercept: bool,
+    totals: CrossProducts | None = None,
+) -> tuple[Moments, Solution]:
+    """Solve from cross-products, or from a root if ``solve`` finds them too coarse."""
+    totals = totals or CrossProducts.if_tall(sample, intercept)
+    if totals is not None and (solution := solve(moments := totals.moments())) is not None:
+        return moments, solution
+    moments = (centred_rows if totals is None else _orthogonal_moments)(sample, intercept)
+    solution = solve(moments)
+    assert solution is not None
+    return moments, solution
+
+
+def centred_rows(sample: Sample, intercept: bool) -> Moments:
+    """Return moments whose root is the centred, weighted rows themselves."""
+    origin, weight = typical_row(sample, intercept), float(sample.w.sum())
+    centred = np.empty((len(sample), len(origin)))
+    np.subtract(sample.X, origin[:-1], out=centred[:, :-1])
+    centred[:, -1] = sample.y - origin[-1]
+    mean = sample.w @ centred / weight * intercept
+    centred -= mean
+    if sample.weights is not None:
+        centred *= np.sqrt(sample.weights)[:, None]
+    return Moments(origin, mean, weight, centred, is_root=True)
+
+
+def _orthogonal_moments(sample: Sample, intercept: bool) -> Moments:
     """Find the moments by QR, which does not square the condition number."""
     origin = typical_row(sample, intercept)
     width = len(origin) + 1

@@ -68,6 +68,24 @@ def varying_columns(moments: Moments) -> Mask:
     return np.asarray(moments.spread > 4 * EPS * np.abs(moments.origin[:-1]))
 
 
+def standardised(moments: Moments) -> tuple[Floats, Floats]:
+    """Return the centred moments with every column and y at variance 1, and the units taken out.
+
+    A constant column keeps the unit 1 and becomes 0.
+    """
+    response = moments.centred[:, -1]
+    squares = response @ response if moments.is_root else max(response[-1], 0)
+    live = np.append(varying_columns(moments), squares > 0)
+    units = np.where(live, np.append(moments.spread, np.sqrt(squares / moments.weight)), 1.0)
+    scales = live / (units * np.sqrt(moments.weight))
+    return moments.centred * (scales if moments.is_root else np.outer(scales, scales)), units
+
+
+def is_well_conditioned(correlations: Floats, moments: Moments) -> bool:
+    condition = _condition(np.linalg.eigvalsh(correlations), 0.0)
+    return bool(condition * moments.cancellation < WORST_CONDITION)
+
+
 def _condition(squares: Floats, penalty: float) -> float:
     if not len(squares):
         return 1.0

@@ -46,6 +46,9 @@ def as_text(facts: Facts) -> str:
     blocks = [
         paragraph(heading),
         *("\n".join(_table(labels, [columns[key] for key in keys])) for keys in tables),
+        "\n".join(
+            paragraph(f"{row['name']} uses {row['columns']}") for row in rows if row.get("columns")
+        ),
         "\n".join(map(paragraph, [legend, *facts.notes])),
         "\n".join(paragraph(f"! {check.message}") for check in facts.checks),
         paragraph(facts.verdict),

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from outsample.data import Data, take_rows
+from outsample.errors import InputError, LimitError
 from outsample.findings import Finding, UnseenLevelWarning
 from outsample.numerics.arrays import Floats, Indices
 from outsample.routes.front import Front
@@ -22,6 +23,8 @@ class Watch:
     seconds: float = 0.0
     findings: list[Finding] = field(default_factory=list)
     failure: str | None = None
+    is_final: bool = False
+    """Whether the failure is one that refitting would only repeat."""
 
 
 @contextmanager
@@ -33,7 +36,9 @@ def watched(rows: Indices) -> Iterator[Watch]:
         try:
             yield watch
         except Exception as error:  # one candidate's fault must not sink the others
-            watch.failure = f"{type(error).__name__}: {_first_lines(error)}"
+            kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+            watch.failure = kind + _first_lines(error)
+            watch.is_final = isinstance(error, LimitError)
     watch.seconds = time.perf_counter() - start
     for warning in (entry.message for entry in caught):
         if isinstance(warning, UnseenLevelWarning) and warning.positions.max() < len(rows):
@@ -75,6 +80,8 @@ def attempt(
                 attempts[member].watch.seconds += (
                     shared.seconds / len(job.parts) / len(part.members)
                 )
+            elif member in attempts and attempts[member].watch.is_final:
+                continue
             elif part.route != REFIT or job.transformers:
                 attempts |= attempt(Job([], [whole_refit(member, candidate)]), data, train, test)
             else:
@@ -92,7 +99,9 @@ def _attempt_part(
         return dict.fromkeys(part.members, Attempt(None, watch))
     attempts = {}
     for index, member in enumerate(part.members):
-        own = Watch(watch.seconds / path.size, watch.findings + path.findings(index))
+        own = Watch(
+            watch.seconds / path.size, watch.findings + front.name_findings(path.findings(index))
+        )
         if not np.isfinite(predictions[index]).all():
             own.failure = "it predicted a value that is NaN or infinite"
             attempts[member] = Attempt(None, own)

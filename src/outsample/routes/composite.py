@@ -51,6 +51,9 @@ class Transformed(Path):
     def hardest_first(self) -> Sequence[int]:
         return self.inner.hardest_first()
 
+    def as_its_solver_fits(self, candidate: int) -> Floats | None:
+        return self.inner.as_its_solver_fits(candidate)
+
     def leverage(self) -> Floats | None:
         return self.inner.leverage()
 
@@ -59,6 +62,10 @@ class Transformed(Path):
 
     def span(self) -> Floats | None:
         return self.inner.span()
+
+
+def on_first_columns(data: Data, count: int, fit: Callable[[Data], Path]) -> Path:
+    return Transformed(data, lambda X: X[:, :count], fit(data.with_features(data.X[:, :count])))
 
 
 class Stack(Path):

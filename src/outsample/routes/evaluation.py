@@ -1,7 +1,7 @@
 """Run every candidate over the splits: shortcuts first, then real fits for what they leave."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
@@ -10,30 +10,16 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from outsample.data import Data
 from outsample.errors import InputError
-from outsample.findings import Finding
 from outsample.losses import Loss
-from outsample.numerics.arrays import Floats, Mask
-from outsample.routes.attempts import Attempt, Watch, attempt, watched
-from outsample.routes.front import Front
-from outsample.routes.jobs import REFIT, Job, Part, fit_behind, refit_jobs, routed_jobs, whole_refit
+from outsample.numerics.arrays import Mask
+from outsample.routes.attempts import Attempt, attempt
+from outsample.routes.jobs import REFIT, Job, Part, refit_jobs, routed_jobs
 from outsample.routes.outcome import Outcome
-from outsample.routes.path import Path, gaps
+from outsample.routes.shortcuts import Declined, WholeFit, fit_to_all_rows
 from outsample.routes.steps import Candidate
 from outsample.splits import Splits
 
-# A solver has stopped far short if its fit is off by this share of the residuals' size.
-FAR_FROM_OPTIMUM = 0.03
 ALL_ROWS = -1
-
-
-@dataclass(frozen=True)
-class _Fit:
-    """A part fitted to all rows. ``path`` is None where the route declined them."""
-
-    part: Part
-    front: Front | None
-    path: Path | None
-    watch: Watch
 
 
 @dataclass(frozen=True)
@@ -44,6 +30,10 @@ class _Work:
     outcomes: dict[int, Outcome]
     folds: Mask
     all_rows: bool = False
+
+    def wants(self, fold: int) -> bool:
+        is_alive = any(outcome.failure is None for outcome in self.outcomes.values())
+        return is_alive and (self.all_rows if fold == ALL_ROWS else bool(self.folds[fold]))
 
 
 class Evaluation:
@@ -67,7 +57,7 @@ class Evaluation:
         self.candidates, self.data, self.loss = dict(enumerate(candidates)), data, loss
         self.brute_force, self.n_jobs = brute_force, n_jobs
         self.jobs = routed_jobs(self.candidates)
-        self._fits: dict[Hashable, list[_Fit]] = {}
+        self._fits: dict[Hashable, list[WholeFit | Declined]] = {}
 
     def is_cheap(self, splits: Splits) -> bool:
         """Tell whether every candidate has a cheap exact route through these many folds."""
@@ -75,169 +65,87 @@ class Evaluation:
         if n_routed < len(self.candidates):
             return False
         for key, job in self.jobs.items():
-            self._fits[key] = self._fit(job)
-            for fit in self._fits[key]:
-                is_cheap = False
-                with watched(self.data.rows) as watch:
-                    is_cheap = fit.path is not None and fit.path.is_cheap(splits)
-                fit.watch.seconds += watch.seconds
-                if not is_cheap:
-                    return False
+            self._fits[key] = fit_to_all_rows(job, self.data)
+            if not all(fit.is_cheap(splits) for fit in self._fits[key]):
+                return False
         return True
 
     def run(self, splits: Splits) -> list[Outcome]:
         outcomes: dict[int, Outcome] = {}
         work: dict[Hashable, tuple[Job, list[_Work]]] = {}
         for key, job in self.jobs.items():
-            for fit in self._fits.pop(key, None) or self._fit(job):
-                if (item := self._take_shortcuts(fit, splits)) is not None:
-                    outcomes |= item.outcomes
-                    if not self.brute_force:
-                        work.setdefault(key, (job, []))[1].append(item)
+            for fit in self._fits.pop(key, None) or fit_to_all_rows(job, self.data):
+                found = fit.outcomes(splits, self.loss, held_out=not self.brute_force)
+                outcomes |= found
+                served = {member: each for member, each in found.items() if each.route != REFIT}
+                if served and not self.brute_force:
+                    item = _Work(fit.part, served, _unfinished_folds(served.values(), splits))
+                    work.setdefault(key, (job, []))[1].append(item)
 
-        left = {
-            member: candidate
-            for member, candidate in self.candidates.items()
-            if member not in outcomes or outcomes[member].route == REFIT
-        }
+        left = {}
+        for member, candidate in self.candidates.items():
+            if member not in outcomes:
+                outcomes[member] = Outcome(REFIT, np.full(len(splits.rows), np.nan))
+            if self.brute_force or outcomes[member].route == REFIT:
+                outcomes[member].route, left[member] = REFIT, candidate
         # Sharing transformers makes a fold one task, which would idle workers if folds are few.
         share = not self.brute_force and len(splits) >= effective_n_jobs(self.n_jobs)
+        every_fold = np.ones(len(splits), dtype=bool)
         for key, job in refit_jobs(left, share).items():
-            for part in job.parts:
-                (member,) = part.members
-                outcomes.setdefault(member, Outcome(REFIT, np.full(len(splits.rows), np.nan)))
-                every_fold = np.ones(len(splits), dtype=bool)
-                item = _Work(part, {member: outcomes[member]}, every_fold, self.loss is not None)
-                work.setdefault(key, (job, []))[1].append(item)
-        self._fit_folds(list(work.values()), splits)
+            work.setdefault(key, (job, []))[1].extend(
+                _Work(
+                    part, {i: outcomes[i] for i in part.members}, every_fold, self.loss is not None
+                )
+                for part in job.parts
+            )
+        if busy := [
+            (job, items) for job, items in work.values() if any(i.folds.any() for i in items)
+        ]:
+            self._fit_folds(busy, splits)
         return [outcomes[member] for member in self.candidates]
 
-    def _fit(self, job: Job) -> list[_Fit]:
-        front, fits = None, []
-        with watched(self.data.rows) as shared:
-            front = job.fit_front(self.data)
-        for part in job.parts:
-            path = None
-            with watched(self.data.rows) as watch:
-                path = None if front is None else fit_behind(front, part)
-            watch.seconds += shared.seconds / len(job.parts)
-            watch.findings += shared.findings
-            fits.append(_Fit(part, front, path, watch))
-        return fits
-
-    def _take_shortcuts(self, fit: _Fit, splits: Splits) -> _Work | None:
-        path, part = fit.path, fit.part
-        if path is None:
-            return None
-        with watched(self.data.rows) as watch:
-            outcomes = [Outcome(part.route, np.empty(0)) for _ in part.members]
-            self._describe(fit, path, outcomes)
-            predictions = None if self.brute_force else path.held_out(splits)
-            if self.loss is not None and self.data.groups is None and not splits.time_ordered:
-                self._leave_one_out(path, outcomes, splits, self.loss)
-        if watch.failure is not None:
-            return None
-        if predictions is None:
-            predictions = np.full((path.size, len(splits.rows)), np.nan)
-        for outcome, held_out in zip(outcomes, predictions, strict=True):
-            outcome.held_out = held_out
-            outcome.note(fit.watch, 1 / path.size)
-            outcome.seconds += watch.seconds / path.size
-            if outcome.route == REFIT:  # the optimum's figures are not this solver's
-                outcome.df = outcome.loo = np.nan
-            elif self.brute_force:
-                outcome.route = REFIT
-        unfinished = np.logical_or.reduceat(gaps(predictions), splits.starts[:-1])
-        return _Work(part, dict(zip(part.members, outcomes, strict=True)), unfinished)
-
-    def _describe(self, fit: _Fit, path: Path, outcomes: list[Outcome]) -> None:
-        """Record the fit to all rows, and send to refitting the candidates that it misses."""
-        hardest = path.hardest_first()
-        if self.loss is None and not hardest:
-            return
-        fitted, members = path.fitted(), list(fit.part.members)
-        if self.loss is not None and fit.front is not None:
-            for index, (outcome, df) in enumerate(zip(outcomes, path.df(), strict=True)):
-                outcome.df = float(df)
-                outcome.score_training(fitted[index], self.data, self.loss)
-                outcome.columns = fit.front.name_columns(path.chosen_columns(index))
-                outcome.findings += path.findings(index)
-                if np.isnan(outcome.squared_error):
-                    outcome.route = REFIT
-        for index in hardest:
-            if self._reaches(members[index], fitted[index]):
-                break
-            outcomes[index].route = REFIT
-            outcomes[index].findings.append(STOPS_SHORT)
-
-    def _reaches(self, member: int, optimum: Floats) -> bool:
-        job = Job([], [whole_refit(member, self.candidates[member])])
-        real = attempt(job, self.data, None, None)[member].predicted
-        if real is None:
-            return False
-        miss, noise = (self.data.mean(np.square(optimum - other)) for other in (real, self.data.y))
-        return miss <= FAR_FROM_OPTIMUM**2 * max(noise, 1e-4 * float(np.var(optimum)))
-
-    def _leave_one_out(
-        self, path: Path, outcomes: list[Outcome], splits: Splits, loss: Loss
-    ) -> None:
-        if not (splits.leaves_one_out or path.loo_is_free) or path.loo is None:
-            return
-        for index, outcome in enumerate(outcomes):
-            if len(rows := path.rows_of_leverage_one(index)):
-                outcome.has_leverage_one = True
-                items = tuple(f"row {row}" for row in self.data.rows[rows])
-                outcome.findings.append(replace(LEVERAGE_ONE, items=items))
-            elif not splits.leaves_one_out and np.isfinite(path.loo[index].sum()):
-                outcome.loo = self.data.mean(loss.per_row(self.data.y, path.loo[index]))
-
     def _fit_folds(self, work: list[tuple[Job, list[_Work]]], splits: Splits) -> None:
-        tasks = list(_tasks(work))
-        if not tasks:
-            return
-        results = Parallel(n_jobs=self.n_jobs, return_as="generator")(
-            delayed(attempt)(
-                Job(job.transformers, [item.part for item in items]),
-                self.data,
-                *((None, None) if fold == ALL_ROWS else (splits.train(fold), splits.test(fold))),
-            )
-            for job, items, fold in tasks
-        )
-        for attempts, (_, items, fold) in zip(results, tasks, strict=True):
+        sent: list[tuple[list[_Work], int]] = []
+
+        def tasks() -> Iterator[object]:
+            for job, items in work:
+                folds = np.flatnonzero(np.any([item.folds for item in items], axis=0))
+                for fold in [ALL_ROWS, *folds.tolist()]:
+                    if wanted := [item for item in items if item.wants(fold)]:
+                        sent.append((wanted, fold))
+                        rows = (
+                            (None, None)
+                            if fold == ALL_ROWS
+                            else (splits.train(fold), splits.test(fold))
+                        )
+                        parts = [item.part for item in wanted]
+                        yield delayed(attempt)(Job(job.transformers, parts), self.data, *rows)
+
+        results = Parallel(n_jobs=self.n_jobs, return_as="generator")(tasks())
+        for number, attempts in enumerate(results):
+            items, fold = sent[number]
             for item in items:
                 for member, outcome in item.outcomes.items():
-                    if outcome.route == item.part.route:
+                    if outcome.failure is None:
                         self._record(attempts[member], outcome, splits, fold)
 
     def _record(self, result: Attempt, outcome: Outcome, splits: Splits, fold: int) -> None:
         outcome.note(result.watch)
         if result.predicted is None:
             where = "on all rows" if fold == ALL_ROWS else f"in fold {fold}"
-            outcome.failure = outcome.failure or f"failed {where}: {result.watch.failure}"
-        if fold != ALL_ROWS:
-            predicted = np.nan if result.predicted is None else result.predicted
-            outcome.held_out[splits.positions(fold)] = predicted
-        elif result.predicted is not None and self.loss is not None:
+            outcome.failure = f"failed {where}: {result.watch.failure}"
+            outcome.held_out[:] = np.nan
+        elif fold != ALL_ROWS:
+            outcome.held_out[splits.positions(fold)] = result.predicted
+        elif self.loss is not None:
             outcome.score_training(result.predicted, self.data, self.loss)
             outcome.df = result.df if np.isnan(outcome.df) else outcome.df
             outcome.columns = result.columns or outcome.columns
 
 
-def _tasks(work: list[tuple[Job, list[_Work]]]) -> Iterator[tuple[Job, list[_Work], int]]:
-    for job, items in work:
-        if on_all_rows := [item for item in items if item.all_rows]:
-            yield job, on_all_rows, ALL_ROWS
-        for fold in np.flatnonzero(np.any([item.folds for item in items], axis=0)):
-            yield job, [item for item in items if item.folds[fold]], int(fold)
-
-
-LEVERAGE_ONE = Finding(
-    "leverage_one",
-    "leverage is 1 in {items}: the fit passes through such a row whatever its response, as for "
-    "a level seen once. That leaves loo undefined; cv_error refits without the row.",
-)
-STOPS_SHORT = Finding(
-    "not_converged",
-    "the solver stops far short of the optimum with these settings, so it was refitted and the "
-    "table shows what it really does. Standardise the columns, lower tol or raise max_iter.",
-)
+def _unfinished_folds(outcomes: Iterable[Outcome], splits: Splits) -> Mask:
+    unfinished = np.zeros(len(splits), dtype=bool)
+    for outcome in outcomes:
+        if not (finite := np.isfinite(outcome.held_out)).all():
+            unfinished |= np.logical_or.reduceat(~finite, splits.starts[:-1])
+    return unfinished

@@ -1,6 +1,7 @@
 """The transformers before a route: fitted once for all the folds that would not change them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,8 +10,10 @@ import pandas as pd
 from sklearn.base import clone
 
 from outsample.data import Data, Features, own_copy
+from outsample.findings import Finding
 from outsample.inputs import find_gaps
-from outsample.models.fitting import fit_transformer
+from outsample.models.fitting import fit_transformer, keeps_columns
+from outsample.models.formula import FormulaDesign
 from outsample.numerics.arrays import Floats, Indices
 from outsample.routes.composite import Transformed
 from outsample.routes.dependence import ALONE, AS_ON_ALL_ROWS, Dependence
@@ -31,7 +34,10 @@ class Front:
         for transformer in self.fitted:
             rows = self.stages[-1]
             features = fit_transformer(transformer, rows.with_features(own_copy(rows.X)))
-            self.stages.append(data.with_features(_indexable(features)))
+            terms = rows.terms if keeps_columns(transformer) else None
+            if type(transformer) is FormulaDesign:
+                terms = transformer.terms()
+            self.stages.append(data.with_features(_indexable(features)).with_terms(terms))
         self.output = self.stages[-1]
 
     def transform(self, X: Features) -> Features:
@@ -53,7 +59,7 @@ class Front:
     def ignores_response(self) -> bool:
         return all(map(ignores_response, self.fitted))
 
-    def name_columns(self, columns: Indices | None) -> tuple[str, ...] | None:
+    def name_columns(self, columns: Iterable[int] | None) -> tuple[str, ...] | None:
         """Name some columns of the output: by position, unless every step can tell its names."""
         if columns is None:
             return None
@@ -64,6 +70,14 @@ class Front:
         except (AttributeError, ValueError):
             names = None
         return tuple(f"x{j}" if names is None else str(names[j]) for j in columns)
+
+    def name_findings(self, findings: list[Finding]) -> list[Finding]:
+        return [
+            replace(each, items=self.name_columns(each.columns) or (), columns=())
+            if each.columns
+            else each
+            for each in findings
+        ]
 
 
 def _indexable(features: Features) -> Features:
@@ -120,7 +134,7 @@ class Fronted(Transformed):
         """Fit to all rows, behind transformers that have not seen this one."""
         others = self.data.take(np.delete(np.arange(len(self.data)), row))
         features = Front(self.front.unfitted, others).transform(self.data.X)
-        return self.fit_inner(self.data.with_features(features))
+        return self.fit_inner(self.front.output.with_features(features))
 
     def without_folds(self, splits: Splits) -> Floats | None:
         if self.dependence is None:

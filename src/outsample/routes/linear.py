@@ -97,12 +97,10 @@ def fit_linear(settings: Settings, alphas: list[float], data: Data) -> Path:
 
 def fit_shrinkage(problem: Shrinkage, data: Data) -> "ShrinkagePath | WidePath":
     sample = data.sample
-    if len(sample) > sample.X.shape[1]:
-        totals = CrossProducts.of(sample, problem.intercept)
-        return ShrinkagePath(data, problem.fit(sample, totals), problem, totals)
-    if (wide := fit_wide(sample, problem)) is not None:
+    totals = CrossProducts.if_tall(sample, problem.intercept)
+    if totals is None and (wide := fit_wide(sample, problem)) is not None:
         return WidePath(data, wide, problem)
-    return ShrinkagePath(data, problem.fit(sample), problem, None)
+    return ShrinkagePath(data, problem.fit(sample, totals), problem, totals)
 
 
 class PlanePath(Path):
@@ -213,7 +211,7 @@ class ShrinkagePath(ProjectionPath):
         if self.totals is None or not can_subtract:
             return None
         return deletion.subtract_folds(
-            self.totals, self.data.sample, splits, self._solve, self.size
+            self.totals, self.data.sample, splits, self._solve, self.size, 30 * p**3
         )
 
     def _solve(self, moments: Moments) -> Planes | None:

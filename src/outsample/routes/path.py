@@ -1,6 +1,6 @@
 """What a route provides: several candidates fitted together, and shortcuts to their folds."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -80,6 +80,10 @@ class Path:
         """Order the candidates whose own solver iterates, and so may stop short of this optimum."""
         return ()
 
+    def as_its_solver_fits(self, candidate: int) -> Floats | None:
+        """Return the values that the estimator's own solver fits, if quicker than by a refit."""
+        return None
+
     def leverage(self) -> Floats | None:
         """Return the diagonal of each smoother matrix, if the fits are linear in y."""
         return None
@@ -115,5 +119,5 @@ class Match:
     route: str
     fit: Callable[[Any, list[Any], Data], Path]
     front: tuple[Step, ...]
-    shared: Hashable = None
+    shared: Any = None
     value: Any = None

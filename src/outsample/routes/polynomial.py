@@ -1,5 +1,7 @@
 """`Polynomial` of every degree, from one factorisation of a basis ordered by degree."""
 
+from functools import partial
+
 import numpy as np
 
 from outsample.data import Data, as_matrix
@@ -8,7 +10,7 @@ from outsample.numerics.linear import LinearFit, Shrinkage
 from outsample.numerics.moments import CrossProducts
 from outsample.numerics.polynomial import PolynomialBasis
 from outsample.numerics.spectrum import leading_axes
-from outsample.routes.composite import Stack, Transformed
+from outsample.routes.composite import Stack, Transformed, on_first_columns
 from outsample.routes.linear import ProjectionPath, fit_shrinkage
 from outsample.routes.path import Match, Path
 from outsample.routes.steps import Step
@@ -32,11 +34,7 @@ def fit_polynomials(_: None, degrees: list[int], data: Data) -> Path:
         if (spectrum := leading_axes(moments)) is not None:
             inner = ProjectionPath(expanded, LinearFit(moments, spectrum, kept * 1.0, True))
     if inner is None:  # dependent columns, whose least-norm solutions are not nested
-        paths = [_on_first_columns(expanded, int(count)) for count in kept.sum(axis=1)]
+        fit = partial(fit_shrinkage, Shrinkage.least_squares())
+        paths = [on_first_columns(expanded, int(count), fit) for count in kept.sum(axis=1)]
         inner = paths[0] if len(paths) == 1 else Stack(expanded, paths)
     return Transformed(data, lambda X: basis.design(as_matrix(X)), inner)
-
-
-def _on_first_columns(data: Data, count: int) -> Path:
-    inner = fit_shrinkage(Shrinkage.least_squares(), data.with_features(data.X[:, :count]))
-    return Transformed(data, lambda X: X[:, :count], inner)

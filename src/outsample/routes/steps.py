@@ -151,3 +151,5 @@ class Candidate:
     seed: int = 0
     grid: str | None = None
     """The name shared by the candidates that come from one grid."""
+    automatic: bool = False
+    """Whether that grid's values were ours."""

@@ -2,18 +2,43 @@
 
 from collections.abc import Callable
 
-from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
+from sklearn.neighbors import KNeighborsRegressor
 
 from outsample.models.linear import LeastSquares, Polynomial
-from outsample.routes import linear, polynomial
+from outsample.models.local import KernelSmoother, KNearest
+from outsample.models.splines import RegressionSpline, SmoothingSpline
+from outsample.models.subsets import BestSubset, Stepwise
+from outsample.routes import (
+    kernel_ridge,
+    lasso,
+    linear,
+    local,
+    neighbours,
+    polynomial,
+    splines,
+    subsets,
+)
+from outsample.routes.components import or_after_pca
 from outsample.routes.path import Match
 from outsample.routes.steps import Step
 
 ROUTES: dict[type, Callable[[tuple[Step, ...]], Match | None]] = {
-    LeastSquares: linear.match_least_squares,
-    LinearRegression: linear.match_linear_regression,
-    Ridge: linear.match_ridge,
+    LeastSquares: or_after_pca(linear.match_least_squares),
+    LinearRegression: or_after_pca(linear.match_linear_regression),
+    Ridge: or_after_pca(linear.match_ridge),
     Polynomial: polynomial.match_polynomial,
+    RegressionSpline: splines.match_regression_spline,
+    SmoothingSpline: splines.match_smoothing_spline,
+    KernelSmoother: local.match_kernel_smoother,
+    KNearest: neighbours.match_k_nearest,
+    KNeighborsRegressor: neighbours.match_k_neighbors,
+    KernelRidge: kernel_ridge.match_kernel_ridge,
+    Lasso: lasso.match_elastic_net,
+    ElasticNet: lasso.match_elastic_net,
+    BestSubset: subsets.match_subsets,
+    Stepwise: subsets.match_subsets,
 }
 
 

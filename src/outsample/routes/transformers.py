@@ -17,6 +17,7 @@ from sklearn.utils import get_tags
 
 from outsample.data import Data, as_matrix
 from outsample.models.formula import FormulaDesign, formula_frame
+from outsample.models.splines import SplineBasis
 from outsample.routes.dependence import Dependence, Quantiles, Rule, counted_values, level_codes
 from outsample.routes.steps import Step
 
@@ -86,6 +87,15 @@ def _spline_transformer(transformer: SplineTransformer, data: Data) -> Dependenc
     )
 
 
+def _spline_basis(basis: SplineBasis, data: Data) -> Dependence:
+    quantiles = []
+    for x, (low, high) in zip(as_matrix(data.X).T, basis.boundaries_, strict=True):
+        inside = np.where((low <= x) & (x <= high), counted_values(x, data.weights), np.nan)
+        at = np.append(basis.probabilities_, ENDS if basis.boundary is None else [])
+        quantiles += [Quantiles(inside, at)] if len(at) else []
+    return Dependence(quantiles=tuple(quantiles), up_to_span=True)
+
+
 def _column_transformer(transformer: ColumnTransformer, data: Data) -> Dependence | None:
     known = {"transformers", "remainder", "sparse_threshold", "transformer_weights", "n_jobs"}
     if not Step(transformer).sets_only(known | {"verbose", "verbose_feature_names_out"}):
@@ -153,6 +163,7 @@ def _factor(factor: Any, design: FormulaDesign, encoder: Any, data: Data) -> Dep
 
 RULES: dict[type, Rule] = {
     FormulaDesign: _formula,
+    SplineBasis: _spline_basis,
     PolynomialFeatures: _polynomial_features,
     FunctionTransformer: _function,
     StandardScaler: _scaler,

@@ -1,0 +1,52 @@
+"""The base of routes that solve each fold afresh, but from moments instead of rows."""
+
+from functools import cached_property
+
+import numpy as np
+
+from outsample.data import Data, Features, as_matrix
+from outsample.numerics.arrays import Floats, Folds
+from outsample.numerics.deletion import subtract_folds
+from outsample.numerics.linear import Planes
+from outsample.numerics.moments import CrossProducts, Moments, solve_accurately
+from outsample.routes.path import Path, affordable
+from outsample.splits import Splits
+
+
+class MomentPath(Path):
+    """Subclasses give `solve`. A fold's moments are the total less its own rows'."""
+
+    def __init__(self, data: Data, size: int, intercept: bool = True) -> None:
+        super().__init__(data, size)
+        self.totals = CrossProducts.if_tall(data.sample, intercept)
+        self.moments, self.planes = solve_accurately(
+            self.solve, data.sample, intercept, self.totals
+        )
+
+    def solve(self, moments: Moments) -> Planes | None:
+        """Return the candidates' fits, or None if cross-products are too coarse for them."""
+        raise NotImplementedError
+
+    @property
+    def operations_per_solve(self) -> float:
+        raise NotImplementedError
+
+    def predict(self, X: Features) -> Floats:
+        return self.planes.predict(as_matrix(X))
+
+    @cached_property
+    def loo(self) -> Floats | None:
+        n = len(self.data)
+        return self.without_folds(Folds(np.arange(n), np.arange(n + 1)))
+
+    def without_folds(self, splits: Folds) -> Floats | None:
+        if self.totals is None or self.moments.is_root:
+            return None
+        return subtract_folds(
+            self.totals, self.data.sample, splits, self.solve, self.size, self.operations_per_solve
+        )
+
+    def is_cheap(self, splits: Splits) -> bool:
+        n, p = self.data.X.shape
+        reading = n * p * (200 + 4 * min(n, p)) if self.moments.is_root else 0
+        return affordable(len(splits), self.operations_per_solve + reading)

@@ -1,0 +1,95 @@
+"""`KNearest` and `KNeighborsRegressor`: every k and every fold from one neighbour search."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from outsample.data import Data, Features, as_matrix
+from outsample.findings import Finding
+from outsample.models.base import is_count, is_number
+from outsample.numerics.arrays import Floats, Folds
+from outsample.numerics.neighbours import Averages, Neighbourhoods
+from outsample.routes.path import Match, NoShortcut, Path
+from outsample.routes.steps import Step
+from outsample.splits import Splits
+
+POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}
+RULES = {"uniform": "exactly_k", "distance": "by_distance"}
+TIES = Finding(
+    "tied_neighbours",
+    "some rows have several neighbours tied for the last place. scikit-learn picks among them by "
+    "row order, so another order, or another run of its search, gives other numbers than these. "
+    "outsample.KNearest averages all the tied rows.",
+)
+
+
+def match_k_nearest(steps: tuple[Step, ...]) -> Match | None:
+    k = steps[-1].settings["k"]
+    if not is_count(k, 1):
+        return None
+    return Match("neighbours", NeighbourPath, steps[:-1], ("with_ties", 2), int(k))
+
+
+def match_k_neighbors(steps: tuple[Step, ...]) -> Match | None:
+    settings = steps[-1].settings
+    known = {"n_neighbors", "weights", "algorithm", "leaf_size", "metric", "p", "n_jobs"}
+    k, metric, weights = settings["n_neighbors"], settings["metric"], settings["weights"]
+    if not steps[-1].sets_only(known) or not isinstance(metric, str) or not is_count(k, 1):
+        return None
+    power = settings["p"] if metric == "minkowski" else POWERS.get(metric)
+    if not is_number(power, 1) or not isinstance(weights, str) or weights not in RULES:
+        return None
+    return Match("neighbours", NeighbourPath, steps[:-1], (RULES[weights], power), int(k))
+
+
+class NeighbourPath(Path):
+    loo_is_free = True
+
+    def __init__(self, shared: tuple[str, float], ks: list[int], data: Data) -> None:
+        super().__init__(data, len(ks))
+        self.rule, self.power = shared
+        if sparse.issparse(data.X) and self.power not in (1, 2):
+            raise NoShortcut
+        self.ks = np.array(ks)
+        self.rows = Neighbourhoods(data.sample.X, data.y[:, None], self.ks, self.rule, self.power)
+        self._broke_ties = False
+
+    def _means(self, averages: Averages) -> Floats:
+        self._broke_ties |= averages.n_ties_broken > 0
+        return averages.means[:, :, 0]
+
+    def predict(self, X: Features) -> Floats:
+        return self._means(self.rows.at(as_matrix(X)))
+
+    @cached_property
+    def _own(self) -> Averages:
+        return self.rows.at_own_rows()
+
+    def fitted(self) -> Floats:
+        return self._means(self._own)
+
+    def leverage(self) -> Floats:
+        own_weight = 1e150 if self.rule == "by_distance" else 1
+        return own_weight / self._own.weights
+
+    def df(self) -> Floats:
+        return np.asarray(self.leverage().sum(axis=1))
+
+    @cached_property
+    def loo(self) -> Floats:
+        n = len(self.data)
+        return self.without_folds(Folds(np.arange(n), np.arange(n + 1)))
+
+    def without_folds(self, splits: Folds) -> Floats:
+        return self._means(self.rows.at_own_rows(splits))
+
+    def is_cheap(self, splits: Splits) -> bool:
+        return True
+
+    def findings(self, candidate: int) -> list[Finding]:
+        return [TIES] if self._broke_ties else []
+
+    def smoother(self, candidate: int) -> Floats:
+        X, ks = self.data.sample.X, self.ks[[candidate]]
+        return Neighbourhoods(X, np.eye(len(X)), ks, self.rule, self.power).at_own_rows().means[0]

@@ -1,0 +1,152 @@
+"""All that one fit to all the rows can say of a part's candidates."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from outsample.data import Data
+from outsample.findings import Finding
+from outsample.losses import Loss
+from outsample.numerics.arrays import Floats
+from outsample.routes.attempts import Watch, attempt, watched
+from outsample.routes.front import Front
+from outsample.routes.jobs import REFIT, Job, Part, fit_behind, whole_refit
+from outsample.routes.outcome import Outcome
+from outsample.routes.path import Path
+from outsample.splits import Splits
+
+# A solver has stopped far short if its fit is off by this share of the residuals' size.
+FAR_FROM_OPTIMUM = 0.03
+
+LEVERAGE_ONE = Finding(
+    "leverage_one",
+    "leverage is 1 in {items}: the fit passes through such a row whatever its response, as for "
+    "a level seen once. That leaves loo undefined; cv_error refits without the row.",
+)
+STOPS_SHORT = Finding(
+    "not_converged",
+    "the solver stops far short of the optimum with these settings, so it was refitted and the "
+    "table shows what it really does. Standardise the columns, lower tol or raise max_iter.",
+)
+
+
+@dataclass(frozen=True)
+class Declined:
+    """A part whose route could not take these rows."""
+
+    part: Part
+    watch: Watch
+
+    def is_cheap(self, splits: Splits) -> bool:
+        return False
+
+    def outcomes(self, splits: Splits, loss: Loss | None, held_out: bool) -> dict[int, Outcome]:
+        """Leave the candidates to refitting, unless that would only meet the same limit."""
+        failure = f"was stopped: {self.watch.failure}" if self.watch.is_final else None
+        return {
+            member: Outcome(REFIT, np.full(len(splits.rows), np.nan), failure=failure)
+            for member in self.part.members
+        }
+
+
+@dataclass(frozen=True)
+class WholeFit:
+    """A part fitted on its route to all the rows."""
+
+    part: Part
+    front: Front
+    path: Path
+    watch: Watch
+
+    @property
+    def data(self) -> Data:
+        return self.front.stages[0]
+
+    def is_cheap(self, splits: Splits) -> bool:
+        is_cheap = False
+        with watched(self.data.rows) as watch:
+            is_cheap = self.path.is_cheap(splits)
+        self.watch.seconds += watch.seconds
+        return is_cheap
+
+    def outcomes(self, splits: Splits, loss: Loss | None, held_out: bool) -> dict[int, Outcome]:
+        """Score the fit under ``loss``, if given, and with ``held_out`` take the shortcuts.
+
+        A candidate that the route turns out not to serve comes back marked for refitting.
+        """
+        path = self.path
+        with watched(self.data.rows) as watch:
+            outcomes = [Outcome(self.part.route, np.empty(0)) for _ in range(path.size)]
+            if loss is not None or len(path.hardest_first()):
+                self._read_fit(outcomes, loss)
+            predictions = path.held_out(splits) if held_out else None
+            if loss is not None and self.data.groups is None and not splits.time_ordered:
+                self._read_loo(outcomes, splits, loss)
+            for index, outcome in enumerate(outcomes):
+                outcome.findings += self.front.name_findings(path.findings(index))
+        if watch.failure is not None:
+            return Declined(self.part, watch).outcomes(splits, loss, held_out)
+        if predictions is None:
+            predictions = np.full((path.size, len(splits.rows)), np.nan)
+        for outcome, predicted in zip(outcomes, predictions, strict=True):
+            outcome.held_out = predicted
+            outcome.note(self.watch, 1 / path.size)
+            outcome.seconds += watch.seconds / path.size
+            if outcome.route == REFIT:  # the route's figures are not this estimator's
+                outcome.df = outcome.loo = outcome.train_error = outcome.squared_error = np.nan
+        return dict(zip(self.part.members, outcomes, strict=True))
+
+    def _read_fit(self, outcomes: list[Outcome], loss: Loss | None) -> None:
+        fitted = self.path.fitted()
+        if loss is not None:
+            for index, (outcome, df) in enumerate(zip(outcomes, self.path.df(), strict=True)):
+                outcome.df = float(df)
+                outcome.score_training(fitted[index], self.data, loss)
+                outcome.columns = self.front.name_columns(self.path.chosen_columns(index))
+                if np.isnan(outcome.squared_error):
+                    outcome.route = REFIT
+        for index in self.path.hardest_first():
+            if np.isnan(fitted[index]).any():
+                continue
+            if self._solver_reaches(index, fitted[index]):
+                break
+            outcomes[index].route = REFIT
+            outcomes[index].findings.append(STOPS_SHORT)
+
+    def _solver_reaches(self, index: int, optimum: Floats) -> bool:
+        real = self.path.as_its_solver_fits(index)
+        if real is None:
+            member, candidate = list(self.part.members.items())[index]
+            job = Job([], [whole_refit(member, candidate)])
+            real = attempt(job, self.data, None, None)[member].predicted
+        if real is None:
+            return False
+        miss, noise = (self.data.mean(np.square(optimum - other)) for other in (real, self.data.y))
+        return miss <= FAR_FROM_OPTIMUM**2 * max(noise, 1e-4 * float(np.var(optimum)))
+
+    def _read_loo(self, outcomes: list[Outcome], splits: Splits, loss: Loss) -> None:
+        path, data = self.path, self.data
+        if not (splits.leaves_one_out or path.loo_is_free) or path.loo is None:
+            return
+        for index, outcome in enumerate(outcomes):
+            if len(rows := path.rows_of_leverage_one(index)):
+                outcome.has_leverage_one = True
+                items = tuple(f"row {row}" for row in data.rows[rows])
+                outcome.findings.append(replace(LEVERAGE_ONE, items=items))
+            elif not splits.leaves_one_out and np.isfinite(path.loo[index].sum()):
+                outcome.loo = data.mean(loss.per_row(data.y, path.loo[index]))
+
+
+def fit_to_all_rows(job: Job, data: Data) -> list[WholeFit | Declined]:
+    with watched(data.rows) as shared:
+        front = job.fit_front(data)
+    if shared.failure is not None:
+        return [Declined(part, shared) for part in job.parts]
+    fits: list[WholeFit | Declined] = []
+    for part in job.parts:
+        with watched(data.rows) as watch:
+            path = fit_behind(front, part)
+        watch.seconds += shared.seconds / len(job.parts)
+        watch.findings += shared.findings
+        fits.append(Declined(part, watch) if watch.failure else WholeFit(part, front, path, watch))
+    return fits
