@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import outsample as osm
 from outsample.cli.app import main
+from outsample.cli.catalogue import FAMILIES
 
 TARGET = ("--target", "body_mass_g")
 
@@ -75,6 +76,17 @@ def test_every_scheme(compare, cv, scheme):
     code, output, _ = compare("--models", "log(body_mass_g) ~ sex", "linear", "--cv", cv)
     assert code == 0
     assert scheme in output.splitlines()[0]
+
+
+def test_every_short_name_runs_without_values(compare):
+    names = [name for name in FAMILIES if name not in ("forest", "boost", "logistic", "poisson")]
+    code, output, _ = compare(
+        *TARGET, "--features", "bill_length_mm", "--models", *names, "--cv", "3", "--format", "json"
+    )
+    table = pd.DataFrame(json.loads(output)["table"])
+    assert code == 0
+    assert table["cv_error"].notna().all()
+    assert "refit" not in set(table["route"])
 
 
 def test_csv_is_data_and_its_text_stays_text(compare, penguins, tmp_path):

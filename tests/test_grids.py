@@ -57,3 +57,8 @@ def test_an_edge_that_cannot_move_is_not_flagged():
         osm.assess([osm.grid(Ridge(), alpha=[0, 1, 9]), osm.grid(osm.BestSubset())], X, exact)
     )
     assert not edges(osm.assess(osm.grid(Ridge()), X, y))
+
+
+def test_a_family_that_cannot_take_the_columns_spares_the_others():
+    result = osm.assess([osm.grid(osm.SmoothingSpline()), osm.grid(Ridge())], *regression(4))
+    assert "SmoothingSpline takes one column" in result.checks[0].message

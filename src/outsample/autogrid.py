@@ -12,7 +12,7 @@ from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 
 from outsample.data import Data
-from outsample.errors import InputError, listing
+from outsample.errors import InputError, LimitError, listing
 from outsample.models.linear import LeastSquares, Polynomial
 from outsample.models.local import KernelSmoother, KNearest
 from outsample.models.splines import RegressionSpline, SmoothingSpline
@@ -69,10 +69,15 @@ def automatic_values(estimator: Any, data: Data, seed: int) -> dict[str, tuple[A
     counted = np.arange(len(data)) if data.weights is None else np.flatnonzero(data.weights)
     if len(counted) > MOST_ROWS:
         counted = np.sort(np.random.default_rng(0).choice(counted, MOST_ROWS, replace=False))
-    rows = Front([step.build(seed) for _, step in front], data.take(counted)).output
     total = len(data) if data.weights is None else float(data.weights.sum())
-    n_terms = rows.X.shape[1] if rows.terms is None else len(set(rows.terms))
-    values = GRIDS[last.kind](Scale(last, rows.sample, data.n_weighted, total, n_terms))
+    try:
+        rows = Front([step.build(seed) for _, step in front], data.take(counted)).output
+        n_terms = rows.X.shape[1] if rows.terms is None else len(set(rows.terms))
+        values = GRIDS[last.kind](Scale(last, rows.sample, data.n_weighted, total, n_terms))
+    except LimitError:
+        raise
+    except ValueError:  # left as one candidate, it fails with its cause and spares the others
+        return {}
     return {path + name: tuple(options) for name, options in values.items()}
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 from scipy.optimize import brentq
@@ -68,7 +69,7 @@ class SplineRows:
             return np.inf if df <= 2 else 0.0 if df == n_knots else np.nan
         low, high = INTERPOLATING, STRAIGHT
         for _ in range(2):
-            logs = np.linspace(low, high, 10)
+            logs = np.linspace(low, high, compiled.spline.LANES + 2)
             place = np.searchsorted(self._sweep(logs[1:-1])[1], n_knots - df)
             low, high = logs[place], logs[place + 1]
         root = brentq(
@@ -87,16 +88,16 @@ class SplineRows:
         roughest = np.log10(1e-4 * n / n_knots) + 3 * np.log10(np.median(self.gaps[1:-1]))
         smoothest = np.log10(100.0 * n)
         # Few rows can give GCV several narrow dips; many make it smooth, and each scan costly.
-        step = 1.2 if n_knots > 5000 else 0.25
-        logs = np.linspace(smoothest, roughest, 8 * int(np.ceil((smoothest - roughest) / step / 8)))
+        step, lanes = 1.0 if n_knots > 5000 else 0.25, compiled.spline.LANES
+        logs = np.linspace(smoothest, roughest, lanes * ceil((smoothest - roughest) / step / lanes))
         while True:
             rss, slack = self._sweep(logs)
             gcv = (within_ties + rss) / (n - n_knots + slack) ** 2
             best = int(np.argmin(gcv))
-            if logs[0] - logs[1] < 0.1:
+            if logs[0] - logs[1] < 0.15 and len(logs) == lanes:
                 break
-            logs = np.linspace(logs[max(best - 1, 0)], logs[min(best + 1, len(logs) - 1)], 8)
-        curve = np.polynomial.Chebyshev.fit(logs, gcv, 7)
+            logs = np.linspace(logs[max(best - 1, 0)], logs[min(best + 1, len(logs) - 1)], lanes)
+        curve = np.polynomial.Chebyshev.fit(logs, gcv, 9)
         fine = np.linspace(logs[0], logs[-1], 2001)
         return float(10 ** (fine[np.argmin(curve(fine))] + self.log_unit))
 
@@ -106,11 +107,11 @@ class SplineRows:
 
         def run(first: int) -> Floats:
             roughness = 10.0 ** -logs[first : first + lanes]
-            out = np.empty((len(self.knots) * at_knots, 3, lanes))
+            out = np.empty((3, len(roughness), len(self.knots) * at_knots))
             totals = compiled.spline.sweep(
                 self.gaps, self.weights, self.means, np.resize(roughness, lanes), out
             )
-            return np.asarray((out.transpose(1, 2, 0) if at_knots else totals)[:, : len(roughness)])
+            return out if at_knots else totals[:, : len(roughness)]
 
         batches = in_threads(
             run, range(0, len(logs), lanes), worthwhile=len(self.knots) > 5000, fewest=2

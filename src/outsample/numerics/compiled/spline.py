@@ -6,7 +6,7 @@ What the knots on one side say of the curve f and its slope s at a point is the 
 
 which is how a straight-line fit would summarise them: a level m with variance v at the offset
 u, and information b on the slope. Every update of v and b adds positive terms, so nothing
-cancels however close two knots are. Eight penalties run side by side in vector lanes.
+cancels however close two knots are. Sixteen penalties run side by side in vector lanes.
 """
 
 import numpy as np
@@ -14,7 +14,8 @@ import numpy as np
 from outsample.numerics.arrays import Floats
 from outsample.numerics.compiled.jit import inlined, ordered_loop
 
-LANES = 8
+# With fewer lanes the compiler unrolls their loops instead of vectorising them.
+LANES = 16
 V, U, M, B, P = (LANES * field for field in range(5))
 STATE = 5 * LANES
 DIFFUSE = 1e150
@@ -45,7 +46,7 @@ def sweep(gaps: Floats, weights: Floats, y: Floats, roughness: Floats, out: Floa
     """Return the weighted RSS and the number of knots less df, of shape (2, LANES).
 
     ``gaps`` has a 0 at each end, and ``roughness`` is 1 / penalty. Unless it is empty, ``out``
-    of shape (knots, 3, LANES) receives the mean and variance of f given all other knots, and
+    of shape (3, lanes, knots) receives the mean and variance of f given all other knots, and
     the fitted slope.
     """
     n = len(y)
@@ -70,9 +71,10 @@ def sweep(gaps: Floats, weights: Floats, y: Floats, roughness: Floats, out: Floa
             _advance(left, roughness, weights[i], y[i], gaps[i + 1])
         for i in range(stop - 1, first - 1, -1):
             _join(replayed[i - first], right, weights[i], y[i], totals, joined)
-            if len(out):
-                for j in range(3 * LANES):
-                    out[i, j // LANES, j % LANES] = joined[j]
+            if out.shape[2]:
+                for field in range(3):
+                    for lane in range(out.shape[1]):
+                        out[field, lane, i] = joined[field * LANES + lane]
             _advance(right, roughness, weights[i], y[i], -gaps[i])
     return totals.reshape(2, LANES)
 
