@@ -7,7 +7,8 @@ import numpy as np
 from peers import in_r, optional
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import HuberRegressor, Lasso, LassoCV, Ridge, RidgeCV
+from sklearn.linear_model import HuberRegressor, Lasso, LassoCV, LogisticRegression, Ridge, RidgeCV
+from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score, zero_one_loss
 from sklearn.model_selection import (
     GridSearchCV,
     KFold,
@@ -209,6 +210,59 @@ def bandwidth_search(rng):
         floor=35,
         tolerance=1e-2,
     )
+
+
+def logistic_data(rng, n, p):
+    X = rng.normal(size=(n, p))
+    return X, (X @ rng.normal(size=p) / np.sqrt(p) + rng.logistic(size=n) > 0) * 1
+
+
+@case
+def logistic_loo(rng):
+    (X, y), model = logistic_data(rng, 2000, 20), LogisticRegression()
+
+    def peer():
+        chances = cross_val_predict(model, X, y, cv=LeaveOneOut(), method="predict_proba")
+        return 2 * log_loss(y, chances)
+
+    # The peer's solver stops at tol=1e-4.
+    return Case("cross_val_predict", peer, errors(model, X, y, cv="loo"), 25, tolerance=1e-4)
+
+
+def corrected(X, y, measures, n_boot):
+    model = LogisticRegression(C=np.inf)
+    return lambda: osm.validate(model, X, y, n_boot=n_boot).table.loc[measures, "corrected"]
+
+
+@case
+def validate_logistic(rng):
+    X, y = logistic_data(rng, 200, 10)
+
+    def measures(model, X, y):
+        logits, chances = model.decision_function(X), model.predict_proba(X)[:, 1]
+        line = LogisticRegression(C=np.inf).fit(logits[:, None], y)
+        scores = [score(y, chances) for score in (roc_auc_score, brier_score_loss, log_loss)]
+        return np.array([*scores, line.coef_[0, 0], zero_one_loss(y, logits > 0)])
+
+    def peer():
+        gaps = []
+        for rows in np.random.default_rng(0).integers(200, size=(200, 200)):
+            model = LogisticRegression(C=np.inf).fit(X[rows], y[rows])
+            gaps.append(measures(model, X[rows], y[rows]) - measures(model, X, y))
+        apparent = measures(LogisticRegression(C=np.inf).fit(X, y), X, y)
+        return (apparent - np.mean(gaps, axis=0)) * [1, 1, 2, 1, 1]
+
+    ours = corrected(X, y, ["auc", "brier", "deviance", "slope", "zero_one"], 200)
+    return Case("scikit-learn loop", peer, ours, floor=40, tolerance=2e-3)
+
+
+@case
+def validate_against_rms(rng):
+    X, y = logistic_data(rng, 200, 10)
+    work = "v <- rms::validate(rms::lrm(y ~ X, x = TRUE, y = TRUE), B = 2000)[, 5]"
+    peer = in_r(work, 'v["Dxy"] / 2 + 0.5, v["B"], v["Slope"]', X, y, package="rms")
+    # The two draw other resamples; the slope's Monte Carlo error is 0.5% of it.
+    return Case("R rms", peer, corrected(X, y, ["auc", "brier", "slope"], 2000), 2, tolerance=0.02)
 
 
 def against_cross_validate(model, X, y, n_jobs):

@@ -29,11 +29,12 @@ def optional(module):
         raise Unavailable(f'{error.name} is missing; pip install ".[bench]"') from error
 
 
-def in_r(work, answer, X, y):
+def in_r(work, answer, X, y, package="stats"):
     """Return a function that times ``work`` alone in R, then asks it for ``answer``."""
     if shutil.which("Rscript") is None:
         raise Unavailable("R is missing; on Debian, install r-base-core r-cran-leaps r-cran-rms")
     script = f"""
+        invisible(loadNamespace("{package}")); set.seed(0)
         values <- matrix(readBin("rows", "double", {X.size + len(y)}), {len(y)}, byrow = TRUE)
         X <- values[, -1, drop = FALSE]; y <- values[, 1]
         start <- Sys.time(); {work}; seconds <- as.numeric(Sys.time() - start, units = "secs")

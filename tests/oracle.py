@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.validation import has_fit_parameter
@@ -196,6 +196,21 @@ class PlainStepwise(PlainSubset):
         return chosen
 
 
+@twin_of(osm.PlugIn)
+class PlainPlugIn(ClassifierMixin, BaseEstimator):
+    def __init__(self, original):
+        self.original = original
+
+    def fit(self, X, y, sample_weight=None):
+        regressor = self.original.regressor
+        self.fits_ = [fit(regressor, X, 1.0 * (y == c), sample_weight) for c in np.unique(y)]
+        return self
+
+    def predict_proba(self, X):
+        shares = np.column_stack([each.predict(X) for each in self.fits_]).clip(0, 1)
+        return shares / shares.sum(axis=1, keepdims=True)
+
+
 def plain(model):
     """Return a fresh copy of a model with each of our estimators replaced by its twin."""
     if isinstance(model, Pipeline):
@@ -218,6 +233,11 @@ def fit(model, X, y, weights=None):
     return model.fit(X, y, **arguments)
 
 
+def predict(fitted, X):
+    """Return a regressor's predictions, or a classifier's probabilities of its last class."""
+    return fitted.predict_proba(X)[:, -1] if is_classifier(fitted) else fitted.predict(X)
+
+
 def refitted(model, X, y, folds, weights=None):
     """Predict each row from a fit to the rows of all other folds."""
     predictions = np.empty(len(y))
@@ -226,21 +246,23 @@ def refitted(model, X, y, folds, weights=None):
         fitted = fit(
             model, rows_of(X, train), y[train], None if weights is None else weights[train]
         )
-        predictions[test] = fitted.predict(rows_of(X, test))
+        predictions[test] = predict(fitted, rows_of(X, test))
     return predictions
 
 
 def assert_equals_refitting(models, X, y, tolerance=1e-8, **options):
     """Assess the models, and hold every held-out prediction and training error to the oracle."""
+    has_classes = is_classifier(models[0])
+    options.setdefault("loss", "brier" if has_classes else "squared")
     result = osm.assess(dict(enumerate(models)), X, y, **options)
     weights = options.get("sample_weight")
     for index, model in enumerate(models):
         held_out = result.predictions(str(index))
         expected = refitted(model, X, y, held_out["fold"].to_numpy(), weights)
-        np.testing.assert_allclose(
-            held_out["predicted"], expected, rtol=tolerance, atol=tolerance * y.std(), err_msg=model
-        )
-        train_error = np.average((y - fit(model, X, y, weights).predict(X)) ** 2, weights=weights)
+        found = held_out["p_1" if has_classes else "predicted"]
+        np.testing.assert_allclose(found, expected, tolerance, tolerance * y.std(), err_msg=model)
+        fitted = predict(fit(model, X, y, weights), X)
+        train_error = np.average((y - fitted) ** 2, weights=weights)
         np.testing.assert_allclose(
             result.table["train_error"].iloc[index], train_error, tolerance, tolerance * y.var()
         )
@@ -253,6 +275,25 @@ def regression(seed, n=30, p=3):
     Z = rng.normal(size=(n, p))
     y = Z @ rng.normal(size=p) + np.sin(2 * Z[:, 0]) + 0.5 * rng.normal(size=n) - 7
     return Z * rng.uniform(0.5, 3, p) + rng.normal(2, 1, p), y
+
+
+def classes(seed, n=60, p=3, n_classes=2):
+    """The columns of `regression`, and labels 0, 1, ... that they tell only in part."""
+    X, y = regression(seed, n, p)
+    noisy = y + 2 * y.std() * np.random.default_rng(seed).normal(size=n)
+    return X, noisy.argsort().argsort() * n_classes // n
+
+
+def counts(seed, n=40, p=3):
+    X, y = regression(seed, n, p)
+    return X, np.random.default_rng(seed).poisson(np.exp(1 + (y - y.mean()) / y.std() / 2))
+
+
+def data_for(model, seed, n=30, p=3):
+    """Rows with the kind of response that a model takes."""
+    if is_classifier(model):
+        return classes(seed, 2 * n, p)
+    return (counts if "Poisson" in repr(model) else regression)(seed, n, p)
 
 
 def schemes(seed, n):

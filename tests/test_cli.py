@@ -79,7 +79,7 @@ def test_every_scheme(compare, cv, scheme):
 
 
 def test_every_short_name_runs_without_values(compare):
-    names = [name for name in FAMILIES if name not in ("forest", "boost", "logistic", "poisson")]
+    names = [name for name in FAMILIES if name not in ("forest", "boost")]
     code, output, _ = compare(
         *TARGET, "--features", "bill_length_mm", "--models", *names, "--cv", "3", "--format", "json"
     )
@@ -144,3 +144,18 @@ def test_unusable_files_are_explained(compare, tmp_path, content, message):
     code, _, error = compare("--target", "y", file=tmp_path / "a.csv")
     assert code == 2
     assert message in error
+
+
+@pytest.mark.parametrize(
+    ("arguments", "heading"),
+    [
+        (["--target", "sex"], "sex (2 classes: female and male): 333 rows, Brier score"),
+        (["--target", "island", "--loss", "zero_one", "--cv", "3"], "(3 classes"),
+        (["--target", "year", "--loss", "deviance", "--models", "knn"], "(3 classes: 2007"),
+        ([*TARGET, "--loss", "poisson", "--cv", "3"], "Poisson deviance"),
+    ],
+)
+def test_the_kind_of_target_picks_the_models(compare, arguments, heading):
+    code, output, _ = compare(*arguments)
+    assert code == 0
+    assert heading in output.splitlines()[0]

@@ -18,6 +18,7 @@ ESTIMATORS = [
     osm.BestSubset(),
     osm.Stepwise(),
     osm.Stepwise(direction="backward"),
+    osm.PlugIn(Ridge()),
     osm.SearchCV(Ridge(), {"alpha": [0.1, 1]}, cv=2),
 ]
 

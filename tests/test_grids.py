@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from oracle import regression
+from oracle import data_for, regression
+from sklearn.base import is_classifier
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Lasso, Ridge
 from sklearn.svm import SVR
@@ -19,11 +20,15 @@ def edges(result):
     ids=repr,
 )
 def test_automatic_grids_do_not_depend_on_units(model):
-    X, y = regression(0, 80, 1)
+    X, y = data_for(model, 0, 80, 1)
+    has_units = y.dtype.kind == "f"
     small, large = (
-        osm.assess(osm.grid(model), X * unit, y * unit, cv=4).table for unit in (1e-4, 1e4)
+        osm.assess(osm.grid(model), X * unit, y * unit if has_units else y, cv=4).table
+        for unit in ((1e-4, 1e4) if has_units else (1e-2, 1e2))
     )
     assert small["cv_error"].notna().all()
+    column = "cv_error" if is_classifier(model) else "cv_r2"
+    np.testing.assert_allclose(small[column], large[column], atol=3e-2)
     np.testing.assert_allclose(small["cv_r2"].max(), large["cv_r2"].max(), atol=1e-3)
 
 

@@ -4,13 +4,20 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from oracle import SCHEMES, assert_equals_refitting, fit, regression, schemes
+from oracle import SCHEMES, assert_equals_refitting, data_for, fit, regression, schemes
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.linear_model import (
+    ElasticNet,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+    Ridge,
+)
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     MinMaxScaler,
@@ -30,6 +37,7 @@ def scaled(model):
 
 
 TIGHT = {"tol": 1e-15, "max_iter": 100_000}
+NEWTON = {"solver": "newton-cholesky", "tol": 1e-13}
 # A type with no entry here is still tested, at its default settings.
 EXAMPLES = {
     osm.LeastSquares: [osm.LeastSquares(), osm.LeastSquares(False), scaled(osm.LeastSquares())],
@@ -93,6 +101,25 @@ EXAMPLES = {
     ],
     osm.BestSubset: [osm.BestSubset(size) for size in (2, 0, 1, 3)],
     osm.Stepwise: [osm.Stepwise(size, way) for size in (1, 2) for way in ("forward", "backward")],
+    LogisticRegression: [
+        *(LogisticRegression(C=C, **NEWTON) for C in (1, 0.01, np.inf)),
+        LogisticRegression(fit_intercept=False, **NEWTON),
+        *(scaled(LogisticRegression(C=C, **NEWTON)) for C in (0.1, 10)),
+    ],
+    PoissonRegressor: [
+        *(PoissonRegressor(alpha=alpha, **NEWTON) for alpha in (1, 0.01, 0)),
+        scaled(PoissonRegressor(alpha=0.3, **NEWTON)),
+    ],
+    KNeighborsClassifier: [
+        *(KNeighborsClassifier(k) for k in (4, 1)),
+        scaled(KNeighborsClassifier(weights="distance")),
+    ],
+    osm.PlugIn: [
+        osm.PlugIn(Ridge()),
+        osm.PlugIn(scaled(Ridge(20))),
+        osm.PlugIn(osm.KNearest(5)),
+        scaled(osm.PlugIn(osm.KernelSmoother(1))),
+    ],
 }
 ONE_COLUMN = {osm.SmoothingSpline, osm.RegressionSpline}
 
@@ -101,9 +128,9 @@ def examples(kind):
     return EXAMPLES.get(kind) or [kind()]
 
 
-def data_for(kind, seed, n=30):
+def rows_for(kind, seed, n=30):
     if kind not in ONE_COLUMN:
-        return regression(seed, n, 3)
+        return data_for(examples(kind)[0], seed, n)
     x, y = regression(seed, n, 1)
     return 2 + (x - x.mean()) / x.std(), y
 
@@ -115,14 +142,14 @@ each_route = pytest.mark.parametrize("kind", ROUTES, ids=lambda kind: kind.__nam
 @pytest.mark.parametrize("scheme", SCHEMES)
 @given(seed=st.integers(0, 2**32 - 1), n=st.integers(24, 32))
 def test_route_equals_refitting(kind, scheme, seed, n):
-    X, y = data_for(kind, seed, n)
-    result = assert_equals_refitting(examples(kind), X, y, **schemes(seed, n)[scheme])
+    X, y = rows_for(kind, seed, n)
+    result = assert_equals_refitting(examples(kind), X, y, **schemes(seed, len(y))[scheme])
     assert "refit" not in set(result.table["route"])
 
 
 @each_route
 def test_df_and_loo_are_those_of_the_fit(kind):
-    X, y = data_for(kind, 1)
+    X, y = rows_for(kind, 1)
     weights = np.linspace(0.5, 2, len(y))
     for model in examples(kind):
         row = osm.assess(model, X, y, cv=3, sample_weight=weights).table.iloc[0]
@@ -141,16 +168,18 @@ def test_df_and_loo_are_those_of_the_fit(kind):
 
 @each_route
 def test_subclasses_are_refitted(kind):
-    class Shifted(kind):
+    class Flipped(kind):
         def predict(self, X):
-            return super().predict(X) + 1
+            return 1 - super().predict(X)
 
-    X, y = data_for(kind, 2)
+    X, y = rows_for(kind, 2)
     settings = examples(kind)[0].get_params(deep=False)
-    result = osm.assess({"own": kind(**settings), "sub": Shifted(**settings)}, X, y, cv=3)
+    result = osm.assess(
+        {"own": kind(**settings), "sub": Flipped(**settings)}, X, y, cv=3, loss=np.equal
+    )
     assert result.table.loc["sub", "route"] == "refit"
     own, sub = (result.predictions(name)["predicted"] for name in ("own", "sub"))
-    np.testing.assert_allclose(sub, own + 1, atol=1e-7)
+    np.testing.assert_allclose(sub, 1 - own, atol=1e-7)
 
 
 UNKNOWN_SETTINGS = [
@@ -163,12 +192,16 @@ UNKNOWN_SETTINGS = [
     KNeighborsRegressor(weights=np.exp),
     KernelRidge(kernel="sigmoid"),
     osm.KernelSmoother(),
+    LogisticRegression(solver="liblinear"),
+    LogisticRegression(class_weight="balanced"),
+    LogisticRegression(l1_ratio=1, solver="saga"),
+    osm.PlugIn(SVR()),
 ]
 
 
 @pytest.mark.parametrize("model", UNKNOWN_SETTINGS, ids=repr)
 def test_unknown_settings_are_refitted(model):
-    assert osm.assess(model, *regression(3), cv=3).table["route"].iloc[0] == "refit"
+    assert osm.assess(model, *data_for(model, 3), cv=3).table["route"].iloc[0] == "refit"
 
 
 @pytest.mark.parametrize("scheme", ["loo", "folds", "groups", "weighted loo", "weighted folds"])

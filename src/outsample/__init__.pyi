@@ -7,6 +7,7 @@ from .models.linear import LeastSquares as LeastSquares
 from .models.linear import Polynomial as Polynomial
 from .models.local import KernelSmoother as KernelSmoother
 from .models.local import KNearest as KNearest
+from .models.plug_in import PlugIn as PlugIn
 from .models.splines import RegressionSpline as RegressionSpline
 from .models.splines import SmoothingSpline as SmoothingSpline
 from .models.subsets import BestSubset as BestSubset
@@ -20,5 +21,7 @@ from .search import SearchCV as SearchCV
 from .smoothers import leverage as leverage
 from .smoothers import smoother_matrix as smoother_matrix
 from .splits import holdout as holdout
+from .validation import Validation as Validation
+from .validation import validate as validate
 
 __version__: str

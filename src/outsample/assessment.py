@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from outsample.criteria import CONVENTIONS
+from outsample.comparison import compare, with_auc
 from outsample.errors import require_choice
 from outsample.inference.selection import RULES
-from outsample.losses import read_loss
-from outsample.preparation import Problem, prepare
+from outsample.judging import Judging, read_loss
+from outsample.preparation import prepare
 from outsample.result import Assessment
-from outsample.routes.evaluation import Evaluation
-from outsample.splits import Splits, automatic_folds, leave_one_out, make_splits
-from outsample.tabulation import Scoring, tabulate
+from outsample.routes.evaluation import Running
+from outsample.splits import make_splits
 
 
 def assess(
@@ -43,14 +42,18 @@ def assess(
     y : array or column name, optional
         Not needed where a formula's left side gives the response.
     cv : str, int, holdout, fold ids, (train, test) pairs or splitter, default "auto"
-        "loo" leaves out each row, or each group. A number gives shuffled folds. "auto" is "loo"
-        when every candidate has a cheap exact route to it, and otherwise 10 folds.
+        "loo" leaves out each row, or each group. A number gives shuffled folds, stratified for
+        classes. "auto" is "loo" when every candidate has a cheap exact route to it, and
+        otherwise 10 folds.
     groups : array or column name, optional
         Rows that must stay together, in every split and every inner search.
     sample_weight : array or column name, optional
         Weights for both the fit and the loss.
-    loss : {"squared", "absolute"} or function, optional
-        A function takes ``(observed, predicted)`` and returns one loss per row.
+    loss : str or function, optional
+        For numbers "squared", "absolute" or "poisson"; for classes "zero_one", "deviance" or
+        "brier". A function takes ``(observed, predicted)``, numbers or labels, and returns one
+        loss per row. By default it is the likelihood's own if all candidates are Poisson or all
+        logistic; else squared error; or for classes the Brier score, if all give probabilities.
     sigma2 : float, optional
         The noise variance for Cp, AIC and BIC. By default it comes from a flexible candidate.
     convention : {"esl", "r", "statsmodels"}, default "esl"
@@ -75,10 +78,8 @@ def assess(
     InputError
         If an argument cannot be used, or every candidate fails.
     """
-    require_choice("convention", convention, list(CONVENTIONS))
     require_choice("select", select, RULES)
-    require_choice("route", route, ["auto", "refit"])
-    scoring = Scoring(read_loss("squared" if loss is None else loss), sigma2, convention)
+    running = Running.read(route, n_jobs)
     problem = prepare(
         models,
         X,
@@ -89,17 +90,10 @@ def assess(
         random_state=random_state,
     )
     candidates, data = problem.candidates, problem.data
-    evaluation = Evaluation(
-        candidates, data, scoring.loss, brute_force=route == "refit", n_jobs=n_jobs
-    )
-    splits = _choose_splits(cv, problem, evaluation)
-    outcomes = evaluation.run(splits)
-    numbers = tabulate(candidates, outcomes, data, splits, scoring)
-    return Assessment(problem, splits, scoring, outcomes, numbers, select)
-
-
-def _choose_splits(cv: Any, problem: Problem, evaluation: Evaluation) -> Splits:
-    if isinstance(cv, str) and cv == "auto":
-        is_cheap = evaluation.is_cheap(leave_one_out(problem.data))
-        cv = "loo" if is_cheap else automatic_folds(problem.data)
-    return make_splits(cv, problem.data, problem.n_given, problem.candidates[0].seed)
+    judging = Judging(read_loss(loss, candidates, data), sigma2, convention)
+    is_automatic = isinstance(cv, str) and cv == "auto"
+    splits = None if is_automatic else make_splits(cv, data, problem.n_given, candidates[0].seed)
+    comparison = compare(candidates, data, judging, splits, running)
+    if data.classes is not None:
+        comparison = with_auc(comparison, candidates, data, running)
+    return Assessment(problem, comparison, select)

@@ -8,13 +8,21 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.linear_model import (
+    ElasticNet,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+    Ridge,
+)
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from outsample.data import Data
 from outsample.errors import InputError, LimitError, listing
 from outsample.models.linear import LeastSquares, Polynomial
 from outsample.models.local import KernelSmoother, KNearest
+from outsample.models.plug_in import PlugIn
 from outsample.models.splines import RegressionSpline, SmoothingSpline
 from outsample.models.subsets import BestSubset, Stepwise
 from outsample.numerics.arrays import Floats, Sample
@@ -60,6 +68,11 @@ def automatic_values(estimator: Any, data: Data, seed: int) -> dict[str, tuple[A
     ):
         steps = steps[:-1] if steps[-1][1].kind in (LeastSquares, LinearRegression) else steps
     *front, (path, last) = steps
+    if last.kind is PlugIn:
+        *inner, (path, last) = flatten(
+            last.template.regressor, data.X, f"{path}regressor__"
+        ).items()
+        front += inner
     if last.kind not in GRIDS:
         raise InputError(
             f"grid: there are no automatic values for {last.kind.__name__}. Give some, as in "
@@ -98,6 +111,16 @@ def _ridge(scale: Scale) -> Values:
     least = 1e-4 * scale.variances.min()
     most = max(100 * scale.variances.max(), 10 * scale.variances.sum())
     return {"alpha": _rounded(scale.total_weight * np.geomspace(least, most, N_PENALTIES))}
+
+
+def _logistic(scale: Scale) -> Values:
+    # The loss's curvature is at most a quarter of a least-squares fit's.
+    return {"C": _rounded(4 / alpha for alpha in list(_ridge(scale)["alpha"])[::2])}
+
+
+def _poisson(scale: Scale) -> Values:
+    per_weight = (scale.sample.y.mean() or 1) / scale.total_weight
+    return {"alpha": _rounded(per_weight * alpha for alpha in list(_ridge(scale)["alpha"])[::2])}
 
 
 def _elastic_net(scale: Scale) -> Values:
@@ -178,6 +201,9 @@ GRIDS: dict[type, Callable[[Scale], Values]] = {
     KernelSmoother: _kernel_smoother,
     KNearest: _neighbours("k"),
     KNeighborsRegressor: _neighbours("n_neighbors"),
+    KNeighborsClassifier: _neighbours("n_neighbors"),
+    LogisticRegression: _logistic,
+    PoissonRegressor: _poisson,
     BestSubset: _sizes,
     Stepwise: _sizes,
     PCA: _components,

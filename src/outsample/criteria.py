@@ -3,14 +3,15 @@
 from collections.abc import Hashable, Sequence
 
 import numpy as np
+from scipy.special import gammaln, xlogy
 
 from outsample.data import weighted_mean
 from outsample.numerics.arrays import EPS, Floats
 
 CONVENTIONS = {
-    "esl": "AIC per row and BIC in total, both at the table's sigma2",
-    "r": "as R's AIC() and BIC(): each model's own variance, counted as a parameter",
-    "statsmodels": "as statsmodels: each model's own variance, not counted as a parameter",
+    "esl": "AIC is per row and BIC a total; least squares uses one sigma2 for all",
+    "r": "AIC and BIC as in R, where least squares counts its own variance as a parameter",
+    "statsmodels": "AIC and BIC as in statsmodels, where the variance is not a parameter",
 }
 
 
@@ -61,6 +62,11 @@ def gaussian_deviance(squared_error: Floats, weights: Floats | None, n: int) -> 
         return deviance
     positive = weights[weights > 0]
     return np.asarray(deviance - np.log(positive / positive.mean()).sum())
+
+
+def saturated_poisson(counts: Floats) -> Floats:
+    """Return what each row adds to its Poisson deviance to make -2 times its log-likelihood."""
+    return np.asarray(-2 * (xlogy(counts, counts) - counts - gammaln(counts + 1)))
 
 
 def information_criteria(

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from outsample.errors import InputError, listing
-from outsample.numerics.arrays import Floats, Indices, Sample
+from outsample.numerics.arrays import Floats, Indices, Mask, Sample
 
 Features: TypeAlias = Any
 """A two-dimensional array, a CSR matrix or a pandas frame."""
@@ -28,19 +28,42 @@ class Data:
     groups: Indices | None = None
     terms: Indices | None = None
     """For columns made by a formula, the term that each belongs to."""
+    classes: Any = None
+    """For a classification, the sorted labels; ``y`` then holds places in this array."""
+    is_resample: bool = False
+    """Whether the groups are only the copies of each row in a bootstrap resample."""
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: Indices) -> "Data":
-        return Data(
-            take_rows(self.X, rows),
-            self.y[rows],
-            self.rows[rows],
-            None if self.weights is None else self.weights[rows],
-            None if self.groups is None else self.groups[rows],
-            self.terms,
+        return replace(
+            self,
+            X=take_rows(self.X, rows),
+            y=self.y[rows],
+            rows=self.rows[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
         )
+
+    @property
+    def n_classes(self) -> int:
+        return 0 if self.classes is None else len(self.classes)
+
+    @property
+    def labels(self) -> Any:
+        """The response as estimators are to see it, in an array of their own."""
+        return self.y.copy() if self.classes is None else self.classes[self.y.astype(np.intp)]
+
+    @property
+    def numbers(self) -> Floats:
+        """The response as columns of numbers: itself, or each class's indicator."""
+        y = self.y[:, None]
+        return y if self.classes is None else (y == np.arange(self.n_classes)) * 1.0
+
+    def no_predictions(self, *shape: int) -> Floats:
+        """Return NaN in the form of predictions, which for classes have a further axis."""
+        return np.full(shape if self.classes is None else (*shape, self.n_classes + 1), np.nan)
 
     def with_features(self, X: Features) -> "Data":
         return replace(self, X=X)
@@ -61,6 +84,22 @@ class Data:
     def mean(self, values: Floats) -> float:
         """Average one value per row, by the weights."""
         return weighted_mean(values, self.weights)
+
+
+def with_labels(probabilities: Floats, by: Floats | None = None) -> Floats:
+    """Return predictions of classes: each one's probability and, last, the predicted class.
+
+    That is the first class with the largest probability, or value of ``by``, rounding aside.
+    """
+    scores = probabilities if by is None else by
+    highest = scores.max(axis=-1, keepdims=True)
+    labels = np.argmax(scores >= highest - 1e-12, axis=-1, keepdims=True) + 0 * highest
+    return np.concatenate([probabilities, labels], axis=-1)
+
+
+def are_finite(predictions: Floats) -> Mask:
+    """Mark the entries along the first axis that are wholly finite."""
+    return np.asarray(np.isfinite(predictions).reshape(len(predictions), -1).all(axis=1))
 
 
 def weighted_mean(values: Floats, weights: Floats | None) -> float:

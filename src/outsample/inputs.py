@@ -89,14 +89,16 @@ def read_column(argument: str, value: Any, X: Features) -> pd.Series:
     return pd.Series(value).infer_objects()
 
 
-def read_numbers(argument: str, column: pd.Series) -> Floats:
+def read_numbers(argument: str, column: pd.Series, remedy: str = "") -> Floats:
     """Return a copy as floats, with NaN for what is missing. Infinities and text are refused."""
     if column.dtype.kind not in "biuf":
         numbers = pd.to_numeric(column.astype(object), errors="coerce")
         unreadable = np.flatnonzero(numbers.isna().to_numpy() & column.notna().to_numpy())
         if len(unreadable):
             row = unreadable[0]
-            raise InputError(f"{argument} must be numbers, but row {row} is {column.iloc[row]!r}.")
+            raise InputError(
+                f"{argument} must be numbers, but row {row} is {column.iloc[row]!r}.{remedy}"
+            )
         column = numbers
     values = column.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
     _refuse_infinities(argument, values)

@@ -1,20 +1,22 @@
 """`nested_test`: does the larger of two nested models fit better than chance would have it?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import chdtrc, fdtrc
 
 from outsample.checks.rows import missing_values
 from outsample.data import Data
-from outsample.errors import InputError, require_choice
-from outsample.findings import Check, merge_findings
+from outsample.errors import InputError, listing, require_choice
+from outsample.findings import Check, Finding, merge_findings
+from outsample.judging import read_loss
+from outsample.losses import SQUARED, Loss
 from outsample.numerics.arrays import Floats
 from outsample.preparation import prepare
 from outsample.report.cells import number, plain
-from outsample.routes.jobs import fit_alone
-from outsample.routes.path import Path
+from outsample.routes.attempts import attempt
+from outsample.routes.jobs import fit_alone, refit_jobs
 from outsample.routes.steps import Candidate
 
 # The largest part of a unit vector in the smaller span that may lie outside the larger.
@@ -23,10 +25,10 @@ NESTING_TOLERANCE = 1e-6
 
 @dataclass(frozen=True)
 class NestedTest:
-    """An F test. ``df`` holds the degrees of freedom of the numerator and of the denominator."""
+    """An F test, with the ``df`` of numerator and denominator, or a likelihood-ratio test."""
 
     statistic: float
-    df: tuple[int, int]
+    df: tuple[int, int] | int
     pvalue: float
     smaller: str
     larger: str
@@ -34,10 +36,12 @@ class NestedTest:
     checks: tuple[Check, ...]
 
     def __str__(self) -> str:
+        name, df = (
+            ("Likelihood ratio", self.df) if isinstance(self.df, int) else ("F", listing(self.df))
+        )
         lines = [
             f"{self.smaller} against {self.larger}, on {self.n_rows:,} rows",
-            f"F = {number(self.statistic)} on {self.df[0]} and {self.df[1]} df, "
-            f"p = {self.pvalue:.3g}",
+            f"{name} = {number(self.statistic)} on {df} df, p = {self.pvalue:.3g}",
             *(f"! {check.message}" for check in self.checks),
         ]
         return "\n".join(map(plain, lines))
@@ -46,8 +50,13 @@ class NestedTest:
 @dataclass(frozen=True)
 class _Fit:
     name: str
-    path: Path
+    fitted: Floats
     span: Floats
+    findings: list[Finding]
+
+    @property
+    def rank(self) -> int:
+        return int(self.span.shape[1])
 
 
 def nested_test(
@@ -59,7 +68,10 @@ def nested_test(
     missing: str = "raise",
     sample_weight: Any = None,
 ) -> NestedTest:
-    """Test two least-squares models, one of which spans a subspace of the other, in either order.
+    """Test two models, one of which spans a subspace of the other, in either order.
+
+    Least-squares models get the F test; unpenalised logistic and Poisson models get the
+    likelihood-ratio test, in which weights count as frequencies.
 
     Nesting is judged by the columns' span, not their names: ``y ~ I(a + b)`` lies within
     ``y ~ a + b``. ``missing="drop"`` leaves incomplete rows out of both models.
@@ -68,47 +80,74 @@ def nested_test(
     problem = prepare([smaller, larger], X, y, sample_weight=sample_weight, missing=missing)
     if len(problem.candidates) != 2:
         raise InputError("nested_test compares two single models; a grid stands for several.")
-    data = problem.data
-    small, large = sorted(
-        (_fit(each, data) for each in problem.candidates), key=lambda f: f.span.shape[1]
-    )
+    data, kinds = problem.data, {candidate.likelihood for candidate in problem.candidates}
+    if len(kinds) > 1:
+        raise InputError(
+            "The two models have different kinds of likelihood. Compare them with assess."
+        )
+    loss = read_loss(None, problem.candidates, data)
+    small, large = sorted((_fit(each, data) for each in problem.candidates), key=lambda f: f.rank)
     outside = small.span - large.span @ (large.span.T @ small.span)
     if np.linalg.norm(outside, axis=0).max(initial=0) > NESTING_TOLERANCE:
         raise InputError(
             f"{small.name!r} and {large.name!r} are not nested: each can fit something that the "
             "other cannot, so the test does not apply. Compare them with assess."
         )
-    extra, residual = (
-        large.span.shape[1] - small.span.shape[1],
-        data.n_weighted - large.span.shape[1],
-    )
-    if not extra:
+    if small.rank == large.rank:
         raise InputError(f"{small.name!r} and {large.name!r} are the same model: nothing is added.")
+    statistic, df, pvalue = (
+        _f_test(small, large, data)
+        if loss is SQUARED
+        else _likelihood_ratio(small, large, data, loss)
+    )
+    checks = [
+        *missing_values(len(data), problem.n_given, problem.dropped, {}),
+        *merge_findings((fit.name, finding) for fit in (small, large) for finding in fit.findings),
+    ]
+    return NestedTest(statistic, df, pvalue, small.name, large.name, len(data), tuple(checks))
 
-    fitted = large.path.fitted()[0]
-    noise = data.mean(np.square(data.y - fitted))
+
+def _f_test(small: _Fit, large: _Fit, data: Data) -> tuple[float, tuple[int, int], float]:
+    extra, residual = large.rank - small.rank, data.n_weighted - large.rank
+    noise = data.mean(np.square(data.y - large.fitted))
     if residual < 1 or noise <= 1e-28 * data.mean(np.square(data.y)):
         raise InputError(
             f"{large.name!r} fits the rows exactly, which leaves no noise to test against."
         )
     # The gain in fit is the distance between the two fits, which needs no subtraction of errors.
-    statistic = data.mean(np.square(fitted - small.path.fitted()[0])) / extra / (noise / residual)
-    checks = [
-        *missing_values(len(data), problem.n_given, problem.dropped, {}),
-        *merge_findings((fit.name, f) for fit in (small, large) for f in fit.path.findings(0)),
-    ]
-    pvalue = float(fdtrc(extra, residual, statistic))
-    return NestedTest(
-        statistic, (extra, residual), pvalue, small.name, large.name, len(data), tuple(checks)
-    )
+    statistic = data.mean(np.square(large.fitted - small.fitted)) / extra / (noise / residual)
+    return statistic, (extra, residual), float(fdtrc(extra, residual, statistic))
+
+
+def _likelihood_ratio(small: _Fit, large: _Fit, data: Data, loss: Loss) -> tuple[float, int, float]:
+    gains = loss.per_row(data.y, small.fitted) - loss.per_row(data.y, large.fitted)
+    statistic = max(float(gains.sum() if data.weights is None else data.weights @ gains), 0.0)
+    df = (large.rank - small.rank) * max(data.n_classes - 1, 1)
+    return statistic, df, float(chdtrc(df, statistic))
 
 
 def _fit(candidate: Candidate, data: Data) -> _Fit:
-    path = fit_alone(candidate, data)
+    # The span does not depend on the classes, so a multinomial model takes it from two.
+    is_multinomial = data.n_classes > 2
+    two = (
+        replace(data, y=np.minimum(data.y, 1), classes=data.classes[:2]) if is_multinomial else data
+    )
+    path = fit_alone(candidate, two)
     span = None if path is None else path.span()
     if path is None or span is None:
         raise InputError(
-            f"{candidate.name!r} is not a least-squares fit to fewer columns than rows, chosen "
-            "without looking at y, so the test does not apply. Compare the models with assess."
+            f"{candidate.name!r} is not a least-squares fit, or an unpenalised logistic (C=np.inf) "
+            "or Poisson (alpha=0) one, to columns chosen without looking at y, so the test does "
+            "not apply. Compare the models with assess."
         )
-    return _Fit(candidate.name, path, span)
+    fitted, findings = path.fitted()[0], path.findings(0)
+    if is_multinomial:
+        (job,) = refit_jobs({0: candidate}, share=False, whole=()).values()
+        real = attempt(job, data, None, None)[0]
+        if real.predicted is None:
+            raise InputError(f"{candidate.name!r} cannot be fitted: {real.watch.failure}")
+        fitted, findings = real.predicted, real.watch.findings
+    if np.isnan(fitted).any():
+        cause = findings[0].text if findings else "its likelihood has no maximum."
+        raise InputError(f"{candidate.name!r} cannot be tested: {cause}")
+    return _Fit(candidate.name, fitted, span, findings)

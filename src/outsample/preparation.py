@@ -1,6 +1,6 @@
 """From the arguments of a front door to the one set of rows and candidates that it works on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -12,12 +12,20 @@ from sklearn.pipeline import Pipeline
 from outsample.candidates import Grid, expand, read_models
 from outsample.data import Data, Features, own_copy, take_rows
 from outsample.errors import InputError, counted, listing, require_choice
-from outsample.inputs import find_gaps, read_column, read_features, read_numbers, read_weights
+from outsample.inputs import find_gaps, read_column, read_features, read_weights
 from outsample.missing import REFUSED, UNUSED, WORST_FIRST, columns_of, fate_of_gaps
 from outsample.models.fitting import wrapped
-from outsample.models.formula import Formula, column_names, read_formula, response_of
+from outsample.models.formula import Formula, read_formula
 from outsample.models.imputation import FillMissing
 from outsample.numerics.arrays import Mask
+from outsample.response import (
+    NO_RESPONSE,
+    find_response,
+    present_classes,
+    read_response,
+    wants_classes,
+    without_reserved,
+)
 from outsample.routes.jobs import whole_refit
 from outsample.routes.refit import Refit
 from outsample.routes.steps import Candidate, Step
@@ -51,10 +59,6 @@ class Problem:
         return fit.estimator
 
 
-NO_RESPONSE = object()
-"""Stands for y in a question to which y is irrelevant, such as that of leverage."""
-
-
 def prepare(
     models: Any,
     X: Any,
@@ -68,9 +72,11 @@ def prepare(
     require_choice("missing", missing, ["drop", "raise", "impute"])
     entries, X = read_models(models), read_features(X)
     formulas = [read_formula(text, X) for _, entry in entries for text in _formulas_in(entry)]
-    response, name, reserved = _find_response(formulas, X, y)
+    response, name, reserved = find_response(formulas, X, y)
 
-    values = {"y": read_numbers(f"The response {name}", response)}
+    as_classes = y is not NO_RESPONSE and wants_classes([entry.estimator for _, entry in entries])
+    numbers, classes = read_response(response, name, as_classes)
+    values = {"y": numbers}
     gaps: dict[Any, Mask] = {name: np.isnan(values["y"])}
     for argument, given in [("sample_weight", sample_weight), ("groups", groups)]:
         if given is not None:
@@ -78,7 +84,7 @@ def prepare(
             values[argument] = read_weights(column) if argument != "groups" else _codes(column)
             gaps[given if isinstance(given, str) else argument] = column.isna().to_numpy()
             reserved |= {given: argument} if isinstance(given, str) else {}
-    X = _without_reserved(X, reserved, formulas)
+    X = without_reserved(X, reserved, formulas)
 
     fates = [_fates(entry, X) for _, entry in entries]
     used = [c for c in columns_of(X) if any(fate[c] != UNUSED for fate in fates)]
@@ -96,6 +102,9 @@ def prepare(
     gaps |= {} if missing == "impute" else blocking
 
     data = _complete_rows(X, values, gaps, refuse=missing == "raise")
+    if as_classes:
+        codes, classes = present_classes(data.y, classes, name)
+        data = replace(data, y=codes, classes=classes)
     imputed = {str(c): int(mask[data.rows].sum()) for c, mask in blocking.items()}
     return Problem(
         expand(entries, data, read_seed(random_state)),
@@ -145,70 +154,6 @@ def _fates(entry: Grid, X: Features) -> dict[Any, str]:
         return fate_of_gaps(entry.estimator, X)
     each = [fate_of_gaps(Step(entry.estimator, point).build(0), X) for point in entry.points()]
     return {c: min((f[c] for f in each), key=WORST_FIRST.index) for c in columns_of(X)}
-
-
-def _find_response(
-    formulas: list[Any], X: Features, y: Any
-) -> tuple[pd.Series, str, dict[Any, str]]:
-    """Return the response, its name, and the columns that it is made from."""
-    if y is NO_RESPONSE:
-        return pd.Series(np.zeros(X.shape[0])), "y", {}
-    sided = {terms.response_name: terms for terms in formulas if terms.response is not None}
-    if len(sided) > 1:
-        raise InputError(
-            f"The formulas have different left sides, {listing(map(repr, sided))}. Errors of "
-            "different responses cannot be compared: use one left side, or assess each apart."
-        )
-    given = None if y is None else read_column("y", y, X)
-    if sided:
-        ((name, terms),) = sided.items()
-        # With y given apart, a left side that is no column merely names it.
-        if (
-            given is None
-            or isinstance(y, str)
-            or not name.isidentifier()
-            or name in column_names(X)
-        ):
-            response = response_of(terms, X)
-            if given is not None and not _are_equal(given, response):
-                raise InputError(
-                    f"y differs from the formula's left side, {name!r}. All candidates need the "
-                    "same response: leave y out."
-                )
-            return response, name, dict.fromkeys(terms.response_columns(column_names(X)), "y")
-        return given, name, {}
-    if given is None:
-        raise InputError("y is missing. Pass the response, a column's name, or a formula 'y ~ x'.")
-    name = given.name if isinstance(given.name, str) else "y"
-    return given, name, {y: "y"} if isinstance(y, str) else {}
-
-
-def _are_equal(first: pd.Series, second: pd.Series) -> bool:
-    a, b = first.to_numpy(), second.to_numpy()
-    if a.dtype.kind in "biuf" and b.dtype.kind in "biuf":
-        return bool(np.allclose(a, b, rtol=1e-12, atol=0, equal_nan=True))
-    return bool(np.array_equal(a.astype(str), b.astype(str)))
-
-
-def _without_reserved(X: Features, reserved: dict[Any, str], formulas: list[Any]) -> Features:
-    if not reserved:
-        return X
-    if not isinstance(X, pd.DataFrame) or not set(reserved) <= set(X.columns):
-        X = pd.DataFrame(X).set_axis(list(column_names(X)), axis=1)
-    features = X.drop(columns=list(reserved))
-    for terms in formulas:
-        for column in read_formula(terms.text, features).feature_columns(column_names(X)):
-            if column in reserved:
-                remedy = (
-                    "Take it off the right side."
-                    if reserved[column] == "y"
-                    else (f"To use it as both, pass {reserved[column]}=X[{column!r}].")
-                )
-                raise InputError(
-                    f"The formula {terms.text!r} uses {column!r} as a feature, but that column "
-                    f"is given as {reserved[column]}. {remedy}"
-                )
-    return features
 
 
 def _codes(labels: pd.Series) -> Any:

@@ -8,19 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outsample.checks import grids, rows
+from outsample.checks import classes, grids, rows
 from outsample.checks.evidence import Evidence
+from outsample.comparison import Comparison
 from outsample.criteria import CONVENTIONS
 from outsample.errors import InputError, require_choice, suggestion
 from outsample.findings import Check, Finding, merge_findings
-from outsample.inference.selection import RULES, choose
+from outsample.inference.selection import RULES
 from outsample.models.fitting import takes_weights
 from outsample.preparation import Problem
 from outsample.report import cells, wording
 from outsample.report.facts import Facts, as_json
-from outsample.routes.outcome import Outcome
-from outsample.splits import Splits
-from outsample.tabulation import Scoring, Tabulation
 
 UNWEIGHTED_FIT = Finding(
     "weights_not_used",
@@ -33,32 +31,23 @@ class Assessment:
     """Candidates compared on the same rows, with one chosen. `assess` makes it."""
 
     _problem: Problem
-    _splits: Splits
-    _scoring: Scoring
-    _outcomes: list[Outcome]
-    _numbers: Tabulation
+    _comparison: Comparison
     rule: str
     """The rule that chose `best`."""
     _best: int = field(init=False)
 
     def __post_init__(self) -> None:
         require_choice("select", self.rule, RULES)
-        best = choose(self.rule, self._numbers.columns, self._numbers.near_minimum)
-        if best is None:
-            raise InputError(
-                f"select={self.rule!r} has nothing to go by: that column is blank for every model. "
-                f'{" ".join(self._reasons_for_blanks())} Use select="one_se" or "min".'
-            )
-        object.__setattr__(self, "_best", best)
+        object.__setattr__(self, "_best", self._comparison.choose(self.rule))
 
     @property
     def table(self) -> pd.DataFrame:
         """One row per candidate, indexed by name, in the order given. Undefined cells are NaN."""
-        columns: dict[str, Any] = dict(self._numbers.columns)
-        columns["route"] = [outcome.route for outcome in self._outcomes]
-        columns["seconds"] = [outcome.seconds for outcome in self._outcomes]
-        if any(outcome.columns is not None for outcome in self._outcomes):
-            columns["columns"] = [_joined(outcome.columns) for outcome in self._outcomes]
+        columns: dict[str, Any] = dict(self._comparison.numbers.columns)
+        columns["route"] = [outcome.route for outcome in self._comparison.outcomes]
+        columns["seconds"] = [outcome.seconds for outcome in self._comparison.outcomes]
+        if any(outcome.columns is not None for outcome in self._comparison.outcomes):
+            columns["columns"] = [_joined(outcome.columns) for outcome in self._comparison.outcomes]
         return pd.DataFrame(columns, index=pd.Index(self._names, name="name"), copy=True)
 
     @property
@@ -79,17 +68,17 @@ class Assessment:
     @property
     def scheme(self) -> str:
         """How the rows were split, in words."""
-        return self._splits.scheme
+        return self._comparison.splits.scheme
 
     @property
     def sigma2(self) -> float:
         """The noise variance behind Cp, AIC and BIC."""
-        return self._numbers.sigma2
+        return self._comparison.numbers.sigma2
 
     @property
     def sigma2_source(self) -> str | None:
         """The candidate whose residuals gave `sigma2`; None if it was given, or is undefined."""
-        return self._numbers.sigma2_source
+        return self._comparison.numbers.sigma2_source
 
     @property
     def checks(self) -> list[Check]:
@@ -100,16 +89,27 @@ class Assessment:
         """Return the held-out predictions of a candidate, by default of the chosen one.
 
         ``row`` is the position in the X that was passed. Under repeated splits, a row
-        appears once for each time that it was held out.
+        appears once for each time that it was held out. For classes, ``predicted`` is the
+        label, and ``p_<label>`` is each class's probability.
         """
-        candidate, held_out = self._index(name), self._numbers.held_out
+        candidate, data, splits = self._index(name), self._problem.data, self._comparison.splits
+        held_out = self._comparison.numbers.held_out
+        predicted, probabilities = held_out.predictions[candidate], {}
+        if data.classes is not None:
+            if self._problem.candidates[candidate].gives_probabilities:
+                probabilities = {
+                    f"p_{c}": p for c, p in zip(data.classes, predicted.T, strict=False)
+                }
+            codes = np.nan_to_num(predicted[:, -1], nan=-1).astype(np.intp)
+            predicted = pd.api.extensions.take(data.classes, codes, allow_fill=True)
         frame = pd.DataFrame(
             {
-                "row": self._problem.data.rows[self._splits.rows],
-                "fold": self._splits.fold_of_position(),
-                "observed": held_out.observed,
-                "predicted": held_out.predictions[candidate],
+                "row": data.rows[splits.rows],
+                "fold": splits.fold_of_position(),
+                "observed": data.labels[splits.rows],
+                "predicted": predicted,
                 "loss": held_out.row_losses(candidate),
+                **probabilities,
             }
         )
         return frame.sort_values("row", kind="stable", ignore_index=True)
@@ -129,18 +129,19 @@ class Assessment:
 
     def facts(self) -> Facts:
         """Return the plain values from which every report is made."""
-        problem, columns = self._problem, self._numbers.columns
+        problem, columns = self._problem, self._comparison.numbers.columns
         table = self.table.reset_index().assign(
             grid=[each.grid or "" for each in problem.candidates]
         )
         limits = [float(columns[name][self._best]) for name in ("cv_error", "cv_low", "cv_high")]
         return Facts(
             response=problem.response,
+            classes=[] if problem.data.classes is None else problem.data.classes.tolist(),
             n_rows=self.n_rows,
             n_dropped=problem.n_given - self.n_rows,
             scheme=self.scheme,
-            loss=self._scoring.loss.title,
-            convention=self._scoring.convention,
+            loss=self._comparison.judging.loss.title,
+            convention=self._comparison.judging.convention,
             sigma2=self.sigma2,
             sigma2_source=self.sigma2_source,
             select=self.rule,
@@ -148,12 +149,12 @@ class Assessment:
             minimum=self._names[int(np.nanargmin(columns["cv_error"]))],
             random_state=problem.candidates[0].seed,
             table=[{str(k): v for k, v in row.items()} for row in table.to_dict("records")],
-            notes=[*self._notes(), *self._reasons_for_blanks()],
+            notes=[*self._notes(), *self._comparison.numbers.blanks],
             checks=self.checks,
             verdict=wording.verdict(
                 self.best,
                 self.rule if len(self._names) > 1 else None,
-                self._scoring.loss.title,
+                self._comparison.judging.loss.title,
                 (limits[0], limits[1], limits[2]),
             ),
         )
@@ -174,24 +175,28 @@ class Assessment:
         problem = self._problem
         evidence = Evidence(
             problem.candidates,
-            self._numbers.columns,
+            self._comparison.numbers.columns,
             problem.data,
             problem.response,
-            self._splits,
-            self._numbers.held_out,
+            self._comparison.splits,
+            self._comparison.numbers.held_out,
             self._best,
             self.rule,
         )
         return [
             *rows.missing_values(self.n_rows, problem.n_given, problem.dropped, problem.imputed),
             *rows.constant_response(evidence),
+            *classes.rare_classes(problem.data),
+            *classes.floored_probabilities(evidence),
             *grids.best_at_edge(evidence),
             *merge_findings(self._findings()),
         ]
 
     def _findings(self) -> Iterator[tuple[str, Finding]]:
         weighted = self._problem.data.weights is not None
-        for candidate, outcome in zip(self._problem.candidates, self._outcomes, strict=True):
+        for candidate, outcome in zip(
+            self._problem.candidates, self._comparison.outcomes, strict=True
+        ):
             if outcome.failure is not None:
                 yield candidate.name, Finding("failed", outcome.failure)
             if weighted and not takes_weights(candidate.steps[-1].template):
@@ -199,30 +204,16 @@ class Assessment:
             yield from ((candidate.name, finding) for finding in outcome.findings)
 
     def _notes(self) -> Iterator[str]:
-        convention = self._scoring.convention
+        convention = self._comparison.judging.convention
         yield f"Convention {convention}: {CONVENTIONS[convention]}."
         if np.isfinite(self.sigma2):
             source = "as given" if self.sigma2_source is None else f"from {self.sigma2_source}"
             yield f"Noise variance sigma2 = {cells.number(self.sigma2)}, {source}."
-        if any(outcome.columns is not None for outcome in self._outcomes):
+        if any(outcome.columns is not None for outcome in self._comparison.outcomes):
             yield "df counts the columns that a search chose, not the search, so it is too small."
-        if not self._splits.leaves_one_out:
-            yield f"cv error is that of a fit to {self._splits.training_share:.0%} of the rows."
-
-    def _reasons_for_blanks(self) -> Iterator[str]:
-        columns, n = self._numbers.columns, self._problem.data.n_weighted
-        if np.isnan(columns["df"][np.isfinite(columns["train_error"])]).any():
-            yield "A model whose df is not known has no Cp, AIC, BIC or GCV."
-        if (columns["df"] >= n * (1 - 1e-12)).any():
-            yield "A model with as many df as rows leaves no residuals for GCV or sigma2."
-        if self.sigma2 == 0:
-            yield "An exact fit leaves no noise, without which AIC and BIC are undefined."
-        if self._scoring.loss.name != "squared":
-            yield "Cp and GCV are blank because they estimate squared error only."
-        if np.isnan(columns["loo"]).any() and np.isfinite(columns["loo"]).any():
-            yield "loo is given only where it comes free with the one fit."
-        if self._numbers.held_out.n_units < 2:
-            yield "A single held-out row or group gives no standard error."
+        if not self._comparison.splits.leaves_one_out:
+            share = self._comparison.splits.training_share
+            yield f"cv error is that of a fit to {share:.0%} of the rows."
 
 
 def _joined(columns: tuple[str, ...] | None) -> str:

@@ -7,30 +7,42 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.stats import rankdata
-from sklearn.base import RegressorMixin, is_classifier
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.exceptions import FitFailedWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV, ParameterGrid, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 
 from outsample.candidates import Grid, as_estimator
+from outsample.comparison import Comparison
 from outsample.data import Data
 from outsample.errors import InputError, listing, require_choice
 from outsample.findings import merge_findings
 from outsample.inference.selection import RULES
-from outsample.losses import LOSSES, SQUARED
+from outsample.judging import Judging, read_loss
 from outsample.models.fitting import addresses, grouped_scheme
+from outsample.models.formula import Formula
+from outsample.models.linear import LeastSquares
 from outsample.numerics.arrays import Floats
 from outsample.preparation import Problem, prepare
-from outsample.result import Assessment
-from outsample.routes.evaluation import Evaluation
+from outsample.routes.evaluation import Evaluation, Running
 from outsample.routes.outcome import Outcome
 from outsample.split_scores import needs_only_predictions, split_scores
 from outsample.splits import Splits, make_splits
-from outsample.tabulation import Scoring, tabulate
+from outsample.tabulation import tabulate
 
-WARNED_OF = ("not_converged", "rank_cut", "warning")
+WARNED_OF = ("not_converged", "rank_cut", "separation", "warning")
+DEFAULT_SCORES = {RegressorMixin.score: "r2", ClassifierMixin.score: "accuracy"}
+LOSS_OF_SCORE = {
+    "neg_mean_squared_error": "squared",
+    "neg_mean_absolute_error": "absolute",
+    "neg_mean_poisson_deviance": "poisson",
+    "accuracy": "zero_one",
+    "neg_log_loss": "deviance",
+    "neg_brier_score": "brier",
+}
 
 
 class SearchCV(GridSearchCV):
@@ -52,8 +64,8 @@ return_train_score
     cv : as in `GridSearchCV`, or as in `assess` except for "auto"
         A number gives unshuffled folds, as in scikit-learn.
     select : {"min", "one_se", "cp", "aic", "bic", "gcv"}, default "min"
-        "min" takes the best mean score. The others choose as `assess` does, under absolute
-        loss if that is the score and otherwise under squared loss.
+        "min" takes the best mean score. The others choose as `assess` does, under the loss
+        that matches ``scoring`` if there is one, and otherwise under its default.
 
     Attributes
     ----------
@@ -109,12 +121,12 @@ return_train_score
                 raise
             return self._fit_by_scikit_learn(X, y, groups, sample_weight, params)
 
-        splits = self._splits(problem.data)
-        is_absolute = self.scoring == "neg_mean_absolute_error"
-        loss = None if self.select == "min" else LOSSES["absolute"] if is_absolute else SQUARED
-        outcomes = Evaluation(problem.candidates, problem.data, loss, n_jobs=self.n_jobs).run(
-            splits
-        )
+        candidates, data = problem.candidates, problem.data
+        splits, loss = self._splits(data), None
+        if self.select != "min":
+            name = LOSS_OF_SCORE.get(self.scoring) if isinstance(self.scoring, str) else None
+            loss = read_loss(name, candidates, data)
+        outcomes = Evaluation(candidates, data, loss, Running.read("auto", self.n_jobs)).run(splits)
         scores_nan = isinstance(self.error_score, float) and np.isnan(self.error_score)
         failed = [outcome.failure is not None for outcome in outcomes]
         if loss is None and (all(failed) or (any(failed) and not scores_nan)):
@@ -128,18 +140,12 @@ return_train_score
                 name, split_scores(scoring, predictions, problem.data, splits)
             )
         self.n_splits_, self.multimetric_ = len(splits), list(scorings) != ["score"]
-        self.scorer_ = (
-            check_scoring(self.estimator, self.scoring)
-            if not self.multimetric_
-            else {
-                name: check_scoring(self.estimator, scoring) for name, scoring in scorings.items()
-            }
-        )
+        scorers = {name: check_scoring(self.estimator, each) for name, each in scorings.items()}
+        self.scorer_ = scorers if self.multimetric_ else check_scoring(self.estimator, self.scoring)
         chosen = None
         if loss is not None:
-            numbers = tabulate(problem.candidates, outcomes, problem.data, splits, Scoring(loss))
-            result = Assessment(problem, splits, Scoring(loss), outcomes, numbers, self.select)
-            chosen = result.table.index.get_loc(result.best)
+            numbers = tabulate(candidates, outcomes, data, splits, Judging(loss))
+            chosen = Comparison(splits, Judging(loss), outcomes, numbers).choose(self.select)
         if self.refit or not self.multimetric_:
             self._choose(chosen, problem)
         return self
@@ -151,12 +157,15 @@ return_train_score
 
     def _scorings(self, X: Any, y: Any, params: dict[str, Any]) -> dict[str, Any]:
         """Return the scorers by name, if held-out predictions are all that the search needs."""
-        last = self.estimator
-        while isinstance(last, Pipeline):
-            last = last.steps[-1][1]
-        scorings = {"score": self.scoring}
-        if self.scoring is None and getattr(type(last), "score", None) is RegressorMixin.score:
-            scorings = {"score": "r2"}
+        last, scorings = self.estimator, {"score": self.scoring}
+        while isinstance(last, Pipeline | Formula):
+            last = (
+                last.steps[-1][1]
+                if isinstance(last, Pipeline)
+                else last.estimator or LeastSquares()
+            )
+        if self.scoring is None:
+            scorings = {"score": DEFAULT_SCORES.get(getattr(type(last), "score", None))}
         elif isinstance(self.scoring, list | tuple | set):
             scorings = {name: name for name in self.scoring}
         elif isinstance(self.scoring, Mapping):
@@ -174,7 +183,10 @@ return_train_score
             and X.dtype.kind in "iuf",
             "other fit parameters": bool(params),
             "a precomputed kernel": get_tags(self.estimator).input_tags.pairwise,
-            "a classifier": is_classifier(self.estimator),
+            # Scorers would rank by its decision function, and we keep only its probabilities.
+            "this classifier": hasattr(last, "predict_proba")
+            and hasattr(last, "decision_function")
+            and not isinstance(last, LogisticRegression),
         }
         if found := [name for name, is_present in obstacles.items() if is_present]:
             raise InputError(f'select={self.select!r} cannot go with {listing(found)}. Use "min".')
@@ -183,9 +195,9 @@ return_train_score
     def _splits(self, data: Data) -> Splits:
         cv = self.cv
         if data.groups is not None:
-            cv = grouped_scheme(self, data)
+            cv = grouped_scheme(cv, data)
         elif cv is None or isinstance(cv, int | np.integer):
-            cv = check_cv(cv)
+            cv = check_cv(cv, data.labels, classifier=is_classifier(self.estimator))
         return make_splits(cv, data, len(data), seed=0)
 
     def _choose(self, chosen: int | None, problem: Problem) -> None:
@@ -215,7 +227,7 @@ return_train_score
         if groups is not None or isinstance(self.cv, str):
             rows = np.arange(np.shape(X)[0])
             codes = None if groups is None else np.unique(groups, return_inverse=True)[1]
-            splits = self._splits(Data(X, y, rows, groups=codes))
+            splits = self._splits(Data(X, np.asarray(y), rows, groups=codes))
             plain.cv = [(splits.train(fold), splits.test(fold)) for fold in range(len(splits))]
         fitted = vars(plain.fit(X, y, **params))
         for name in (name for name in fitted if name.endswith("_")):

@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from outsample.errors import InputError, require_memory
 from outsample.inputs import read_features
 from outsample.numerics.arrays import Floats
-from outsample.preparation import NO_RESPONSE, prepare
+from outsample.preparation import prepare
+from outsample.response import NO_RESPONSE
 from outsample.routes.jobs import fit_alone
 from outsample.routes.path import Path
 
@@ -30,6 +32,8 @@ def _fit(model: Any, X: Any, sample_weight: Any) -> tuple[str, Path | None]:
     problem = prepare(model, X, NO_RESPONSE, sample_weight=sample_weight, missing="raise")
     if len(problem.candidates) > 1:
         raise InputError("Pass a single model; a list or grid stands for several.")
+    if is_classifier(problem.candidates[0].steps[-1].template):
+        return problem.candidates[0].name, None
     return problem.candidates[0].name, fit_alone(problem.candidates[0], problem.data)
 
 

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
@@ -14,6 +14,7 @@ from sklearn.model_selection import (
     LeaveOneGroupOut,
     LeaveOneOut,
     PredefinedSplit,
+    StratifiedKFold,
 )
 
 from outsample.data import Data
@@ -51,12 +52,15 @@ class Splits(Folds):
         The training rows, in the order they were given. None means all the other rows.
     complementary : bool
         Whether every fold trains on exactly the rows that it does not test.
+    by_single_units : bool
+        Whether each row, or each group, is left out by itself.
     """
 
     n_rows: int
     scheme: str
     trains: Sequence[Indices] | None = None
     complementary: bool = True
+    by_single_units: bool = False
 
     def train(self, fold: int) -> Indices:
         if self.trains is not None:
@@ -126,8 +130,9 @@ def leave_one_out(data: Data) -> Splits:
     n = len(data)
     if data.groups is not None:
         units = _units(data)
-        return _from_ids(units, f"leave-one-group-out ({units.max() + 1:,} groups)")
-    return Splits(np.arange(n), np.arange(n + 1), n, "leave-one-out")
+        by_group = _from_ids(units, f"leave-one-group-out ({units.max() + 1:,} groups)")
+        return replace(by_group, by_single_units=True)
+    return Splits(np.arange(n), np.arange(n + 1), n, "leave-one-out", by_single_units=True)
 
 
 def seeded(splitter: Any, seed: int) -> Any:
@@ -164,26 +169,58 @@ def _shuffled_folds(n_folds: int, data: Data, seed: int) -> Splits:
             f'Ask for 2 to {len(sizes):,} folds, or pass cv="loo".'
         )
     scheme = f"{n_folds}-fold cross-validation"
-    fold_of_unit = np.empty(len(sizes), dtype=np.intp)
-    if data.groups is None:
-        for fold, (_, test) in enumerate(
-            KFold(n_folds, shuffle=True, random_state=seed).split(units)
-        ):
-            fold_of_unit[test] = fold
-        return _from_ids(fold_of_unit, scheme)
-    # Dealing the groups from the largest down, back and forth, evens out the folds' sizes.
-    shuffled = np.random.default_rng(seed).permutation(len(sizes))
-    lap, place = np.divmod(np.arange(len(sizes)), n_folds)
-    dealt = np.where(lap % 2, n_folds - 1 - place, place)
-    fold_of_unit[shuffled[np.argsort(-sizes[shuffled], kind="stable")]] = dealt
-    return _from_ids(fold_of_unit[units], f"{scheme} of {len(sizes):,} whole groups")
+    if data.classes is not None:
+        scheme = f"stratified {scheme}"
+    codes = _strata(data)
+    if data.groups is not None or np.bincount(codes).min() < n_folds:
+        scheme += "" if data.groups is None else f" of {len(sizes):,} whole groups"
+        return _from_ids(_balanced_folds(units, codes, n_folds, seed)[units], scheme)
+    folds = np.empty(len(data), dtype=np.intp)
+    splitter = (KFold if data.classes is None else StratifiedKFold)(
+        n_folds, shuffle=True, random_state=seed
+    )
+    for fold, (_, test) in enumerate(splitter.split(codes, codes)):
+        folds[test] = fold
+    return _from_ids(folds, scheme)
+
+
+def _strata(data: Data) -> Indices:
+    """Number the classes that are present; without classes, all rows are one stratum."""
+    if data.classes is None:
+        return np.zeros(len(data), dtype=np.intp)
+    return np.unique(data.y, return_inverse=True)[1]
+
+
+def _class_counts(units: Indices, codes: Indices) -> Indices:
+    width = codes.max() + 1
+    return np.bincount(units * width + codes, minlength=(units.max() + 1) * width).reshape(
+        -1, width
+    )
+
+
+def _balanced_folds(units: Indices, codes: Indices, n_folds: int, seed: int) -> Indices:
+    """Give each unit, from the largest down, to the fold that is shortest of its classes."""
+    counts = _class_counts(units, codes)
+    shares, sizes = counts / counts.sum(axis=0), counts.sum(axis=1)
+    shuffled = np.random.default_rng(seed).permutation(len(counts))
+    held, totals = np.zeros((n_folds, counts.shape[1])), np.zeros(n_folds)
+    folds = np.empty(len(counts), dtype=np.intp)
+    for unit in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
+        folds[unit] = fold = np.lexsort((totals, held @ shares[unit]))[0]
+        held[fold] += shares[unit]
+        totals[fold] += sizes[unit]
+    return folds
 
 
 def _random_holdout(fraction: float, data: Data, seed: int) -> Splits:
     units = _units(data)
-    n_units = int(units.max()) + 1
-    n_test = int(np.clip(round(fraction * n_units), 1, n_units - 1))
-    test = np.flatnonzero(np.isin(units, np.random.default_rng(seed).permutation(n_units)[:n_test]))
+    strata = _class_counts(units, _strata(data)).argmax(axis=1)
+    n_test = int(np.clip(round(fraction * len(strata)), 1, len(strata) - 1))
+    # Each stratum is spread evenly over (0, 1) in random order, so any cut is in proportion.
+    rng, places = np.random.default_rng(seed), np.empty(len(strata))
+    for stratum, size in enumerate(np.bincount(strata)):
+        places[strata == stratum] = (rng.permutation(size) + 0.5) / max(size, 1)
+    test = np.flatnonzero(np.isin(units, np.argsort(places, kind="stable")[:n_test]))
     what = counted(n_test, "row" if data.groups is None else "whole group")
     return Splits(test, np.array([0, len(test)]), len(data), f"a holdout of {what}")
 
@@ -195,7 +232,7 @@ def _from_splitter(splitter: Any, data: Data, n_given: int, seed: int) -> Splits
     takes_groups = not type(splitter).__module__.startswith("sklearn.") or "Group" in name
     try:
         groups = data.groups if takes_groups else None
-        pairs = list(seeded(splitter, seed).split(data.X, data.y, groups))
+        pairs = list(seeded(splitter, seed).split(data.X, data.labels, groups))
     except ValueError as error:
         raise InputError(f"cv={splitter!r} cannot split these rows: {error}") from error
     return _from_pairs([_read_pair(pair, len(data)) for pair in pairs], data, name)

@@ -1,55 +1,37 @@
 """From the candidates' outcomes to the columns of the table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
 from outsample import criteria
 from outsample.data import Data, weighted_mean
 from outsample.errors import InputError, listing
-from outsample.inference.intervals import error_interval, shared_covariance
+from outsample.inference.intervals import Uncertainty, uncertainty
 from outsample.inference.selection import near_minimum
 from outsample.inference.units import HeldOut, Spread
-from outsample.losses import SQUARED, Loss
+from outsample.judging import Judging
+from outsample.losses import ABSOLUTE, POISSON, SQUARED, ZERO_ONE, Loss
 from outsample.numerics.arrays import Floats, Mask
 from outsample.numerics.blocks import BLOCK_CELLS, in_threads
+from outsample.one_fit import judge_fits
 from outsample.routes.outcome import Outcome
 from outsample.routes.steps import Candidate
 from outsample.splits import Splits
 
-NUMBER_COLUMNS = (
-    *("df", "train_error", "r2", "cp", "aic", "bic", "gcv", "loo"),
-    *("cv_error", "cv_se", "cv_low", "cv_high", "cv_r2", "diff", "diff_se"),
-)
-
-
-@dataclass(frozen=True)
-class Scoring:
-    """How fits are judged. ``sigma2`` is the user's noise variance, or None to estimate it."""
-
-    loss: Loss
-    sigma2: float | None = None
-    convention: str = "esl"
-
-    def __post_init__(self) -> None:
-        sigma2 = self.sigma2
-        if sigma2 is not None and not (isinstance(sigma2, Real) and 0 < sigma2 < np.inf):
-            raise InputError(
-                f"sigma2={sigma2!r} must be a positive number, or None to estimate it."
-            )
-
 
 @dataclass(frozen=True)
 class Tabulation:
-    """The table's numbers, and what choosing and comparing need besides."""
+    """The table's numbers, the reasons for its ``blanks``, and what choosing needs besides."""
 
     columns: dict[str, Floats]
     held_out: HeldOut
+    uncertainty: Uncertainty
     near_minimum: Mask
     sigma2: float
     sigma2_source: str | None
+    blanks: list[str]
 
 
 def tabulate(
@@ -57,26 +39,42 @@ def tabulate(
     outcomes: Sequence[Outcome],
     data: Data,
     splits: Splits,
-    scoring: Scoring,
+    judging: Judging,
 ) -> Tabulation:
-    held_out = HeldOut(data, splits.rows, scoring.loss, [outcome.held_out for outcome in outcomes])
-    columns = {
-        name: np.array([getattr(outcome, name) for outcome in outcomes])
-        for name in ("df", "train_error", "squared_error", "loo")
-    }
-    with np.errstate(invalid="ignore", over="ignore"):
+    held_out = HeldOut(data, splits.rows, judging.loss, [outcome.held_out for outcome in outcomes])
+    with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
         spreads = _summarise(held_out, None)
-        _mark_failures(candidates, outcomes, spreads)
-        failed = np.array([outcome.failure is not None for outcome in outcomes])
-        columns["cv_error"] = np.where(failed, np.nan, [spread.mean for spread in spreads])
-        near = _add_held_out_columns(columns, held_out, spreads, data, splits)
-        sigma2, source = _add_criteria(columns, candidates, data, scoring)
-    if splits.leaves_one_out and data.groups is None:
-        undefined = [outcome.has_leverage_one for outcome in outcomes]
-        columns["loo"] = np.where(undefined, np.nan, columns["cv_error"])
-    return Tabulation(
-        {name: columns[name] for name in NUMBER_COLUMNS}, held_out, near, sigma2, source
-    )
+        _mark_failures(candidates, outcomes, spreads, judging.loss)
+        error = np.array(
+            [np.nan if o.failure else s.mean for o, s in zip(outcomes, spreads, strict=True)]
+        )
+        fits = judge_fits(candidates, outcomes, data, judging)
+        # A search's df leaves the search out, so it says too little of how rows affect each other.
+        df = np.where([outcome.columns is None for outcome in outcomes], fits.columns["df"], np.nan)
+        bars = uncertainty(held_out, spreads, fits.columns["train_error"], df, splits)
+        low, high = bars.interval(error)
+
+        lowest = int(np.nanargmin(error))
+        differences = _summarise(held_out, held_out.unit_losses(lowest))
+        diff, diff_se = (
+            error - error[lowest],
+            np.array([each.se for each in differences]) + 0 * error,
+        )
+        columns = fits.columns | {
+            "loo": _loo(outcomes, error, data, splits),
+            "cv_error": error,
+            "cv_se": bars.se + 0 * error,
+            "cv_low": low,
+            "cv_high": high,
+            "cv_r2": _held_out_r2(held_out, error, data),
+            "diff": diff,
+            "diff_se": diff_se,
+        }
+        if data.classes is not None:
+            columns["cv_zero_one"] = _mean_losses(held_out, ZERO_ONE) + 0 * error
+    near = near_minimum(diff, diff_se, spreads[lowest].se, _rounding(judging.loss, data))
+    blanks = [*fits.blanks, *_blanks(columns, held_out)]
+    return Tabulation(columns, held_out, bars, near, fits.sigma2, fits.sigma2_source, blanks)
 
 
 def _summarise(held_out: HeldOut, baseline: Floats | None) -> list[Spread]:
@@ -90,12 +88,19 @@ def _summarise(held_out: HeldOut, baseline: Floats | None) -> list[Spread]:
 
 
 def _mark_failures(
-    candidates: Sequence[Candidate], outcomes: Sequence[Outcome], spreads: Sequence[Spread]
+    candidates: Sequence[Candidate],
+    outcomes: Sequence[Outcome],
+    spreads: Sequence[Spread],
+    loss: Loss,
 ) -> None:
     causes: dict[str, list[str]] = {}
     for candidate, outcome, spread in zip(candidates, outcomes, spreads, strict=True):
         if outcome.failure is None and not np.isfinite(spread.mean):
             outcome.failure = "has a held-out loss that is infinite or undefined."
+            if loss is POISSON:
+                outcome.failure = (
+                    "predicts a count of 0 or less, which the Poisson loss cannot score."
+                )
         if outcome.failure is not None:
             causes.setdefault(outcome.failure, []).append(candidate.name)
     if sum(map(len, causes.values())) == len(outcomes):
@@ -103,50 +108,32 @@ def _mark_failures(
         raise InputError(f"No model could be assessed. {' '.join(told[:3])}")
 
 
-def _add_held_out_columns(
-    columns: dict[str, Floats], held_out: HeldOut, spreads: list[Spread], data: Data, splits: Splits
-) -> Mask:
-    error, n = columns["cv_error"], held_out.n_units
-    plain_se, kurtosis = np.array([(spread.se, spread.kurtosis) for spread in spreads]).T
-    covariance = shared_covariance(error, columns["train_error"], columns["df"], data.n_weighted)
-    columns["cv_se"] = np.sqrt(plain_se**2 + covariance * (len(splits) > 1))
-    columns["cv_low"], columns["cv_high"] = error_interval(error, columns["cv_se"], kurtosis, n)
-
-    squared = error
-    if held_out.loss is not SQUARED:
-        errors = (SQUARED.per_row(held_out.observed, each) for each in held_out.predictions)
-        squared = np.array([weighted_mean(each, held_out.weights) for each in errors])
-    variance = criteria.variance(held_out.observed, held_out.weights)
-    columns["cv_r2"] = np.where(np.isnan(error), np.nan, 1 - squared / variance)
-
-    lowest = int(np.nanargmin(error))
-    columns["diff"] = error - error[lowest]
-    differences = _summarise(held_out, held_out.unit_losses(lowest))
-    columns["diff_se"] = np.where(np.isnan(error), np.nan, [spread.se for spread in differences])
-    rounding = held_out.loss.per_row(data.y[:1], data.y[:1] + 1e-12 * np.abs(data.y).max())
-    negligible = float(rounding[0]) if held_out.loss.name in ("squared", "absolute") else 0.0
-    return near_minimum(columns["diff"], columns["diff_se"], plain_se[lowest], negligible)
+def _loo(outcomes: Sequence[Outcome], error: Floats, data: Data, splits: Splits) -> Floats:
+    if splits.leaves_one_out and data.groups is None:
+        return np.where([outcome.has_leverage_one for outcome in outcomes], np.nan, error)
+    return np.array([outcome.loo for outcome in outcomes])
 
 
-def _add_criteria(
-    columns: dict[str, Floats], candidates: Sequence[Candidate], data: Data, scoring: Scoring
-) -> tuple[float, str | None]:
-    df, squared, n = columns["df"], columns["squared_error"], data.n_weighted
-    columns["r2"] = 1 - squared / criteria.variance(data.y, data.weights)
-    sigma2, source = scoring.sigma2, None
-    if sigma2 is None:
-        families = [tuple(step.kind for step in candidate.steps) for candidate in candidates]
-        sigma2, member = criteria.estimate_noise(df, squared, families, n)
-        source = None if member is None else candidates[member].name
-    # Both estimate squared error, so beside another loss they would mislead.
-    comparable = squared if scoring.loss is SQUARED else squared * np.nan
-    columns["cp"] = criteria.mallows_cp(comparable, df, sigma2, n)
-    columns["gcv"] = criteria.generalised_cv(comparable, df, n)
-    if scoring.convention == "esl":
-        deviance = n * squared / (sigma2 or np.nan)
-    else:
-        deviance = criteria.gaussian_deviance(np.where(df < n, squared, np.nan), data.weights, n)
-    columns["aic"], columns["bic"] = criteria.information_criteria(
-        deviance, df + (scoring.convention == "r"), n, scoring.convention
-    )
-    return float(sigma2), source
+def _mean_losses(held_out: HeldOut, loss: Loss) -> Floats:
+    losses = (loss.per_row(held_out.observed, each) for each in held_out.predictions)
+    return np.array([weighted_mean(each, held_out.weights) for each in losses])
+
+
+def _held_out_r2(held_out: HeldOut, error: Floats, data: Data) -> Floats:
+    if data.classes is not None:
+        return error * np.nan
+    squared = error if held_out.loss is SQUARED else _mean_losses(held_out, SQUARED) + 0 * error
+    return 1 - squared / criteria.variance(held_out.observed, held_out.weights)
+
+
+def _rounding(loss: Loss, data: Data) -> float:
+    """Return the size below which a difference between two errors is only rounding."""
+    noise = 1e-12 * float(np.abs(data.y).max())
+    return noise**2 if loss is SQUARED else noise if loss is ABSOLUTE else 0.0
+
+
+def _blanks(columns: dict[str, Floats], held_out: HeldOut) -> Iterator[str]:
+    if np.isnan(columns["loo"]).any() and np.isfinite(columns["loo"]).any():
+        yield "loo is given only where it comes free with the one fit."
+    if held_out.n_units < 2:
+        yield "A single held-out row or group gives no standard error."

@@ -52,7 +52,8 @@ def compare(
         list[str] | None,
         typer.Option(
             metavar="MODEL...",
-            help="Formulas, and these names with optional values: mean, linear, poly, ridge, "
+            help="Formulas, and these names with optional values: mean, linear, logistic, poisson, "
+            "poly, ridge, "
             "lasso, enet, pcr, spline, smooth, knn, kernel, subset, forward, backward, "
             "forest, boost.",
         ),
@@ -71,7 +72,14 @@ def compare(
     weights: Annotated[
         str | None, typer.Option(metavar="COL", help="Weights for the fit and the loss.")
     ] = None,
-    loss: Annotated[str | None, typer.Option(metavar="NAME", help="squared or absolute.")] = None,
+    loss: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="For numbers: squared, absolute or poisson. For classes: zero_one, deviance or "
+            "brier. Without it, a target of text or of two values is taken for classes.",
+        ),
+    ] = None,
     select: Annotated[
         Literal["one_se", "min", "cp", "aic", "bic", "gcv"], typer.Option(help="How to choose.")
     ] = "one_se",

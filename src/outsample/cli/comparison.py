@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from sklearn.model_selection import RepeatedKFold, TimeSeriesSplit
+from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold, TimeSeriesSplit
 
 from outsample.assessment import assess
 from outsample.cli.catalogue import read_models
 from outsample.errors import InputError, suggestion
 from outsample.files.tables import read_table, require_one_kind
-from outsample.models.formula import read_formula
+from outsample.losses import CLASS_LOSSES
+from outsample.models.formula import read_formula, response_of
 from outsample.report.cells import plain
 from outsample.report.text import as_csv
 from outsample.result import Assessment
@@ -57,8 +58,13 @@ def run_comparison(
     require_one_kind(
         frame[features if len(formulas) < max(len(models), 1) else sorted(set(in_formulas))]
     )
+    sides = (response_of(terms, frame) for terms in formulas if terms.response is not None)
+    response = next(sides, None) if columns.target in (None, *responses) else frame[columns.target]
+    kind = _kind_of(pd.Series(response), options["loss"])
+    if isinstance(scheme, RepeatedKFold) and kind == "classes":
+        scheme = RepeatedStratifiedKFold(n_repeats=scheme.n_repeats, **scheme.cvargs)
     return assess(
-        read_models(models, frame[features]),
+        read_models(models, frame[features], kind),
         frame[[name for name in frame if name in {*features, *taken}]],
         # A left side such as log(y) speaks for the target that it is made from.
         None if columns.target in responses else columns.target,
@@ -67,6 +73,14 @@ def run_comparison(
         sample_weight=columns.weights,
         **options,
     )
+
+
+def _kind_of(response: pd.Series, loss: str | None) -> str:
+    """Take text, and numbers with two values, for classes, unless the loss says otherwise."""
+    require_one_kind(response.to_frame())
+    if loss is not None:
+        return "classes" if loss in CLASS_LOSSES else "counts" if loss == "poisson" else "numbers"
+    return "classes" if response.dtype.kind not in "iuf" or response.nunique() == 2 else "numbers"
 
 
 def _read_cv(text: str, frame: pd.DataFrame) -> Any:

@@ -26,6 +26,8 @@ class HeldOut:
         self, data: Data, rows: Indices, loss: Loss, predictions: Sequence[Floats]
     ) -> None:
         self.loss, self.predictions = loss, predictions
+        self.has_classes, self.has_groups = data.classes is not None, data.groups is not None
+        self.n_weighted_rows = data.n_weighted
         self.observed = data.y[rows]
         self.weights = None if data.weights is None else data.weights[rows]
         labels = rows if data.groups is None else data.groups[rows]
@@ -42,10 +44,14 @@ class HeldOut:
         return self.loss.per_row(self.observed, self.predictions[candidate])
 
     def unit_losses(self, candidate: int) -> Floats:
-        losses = self.row_losses(candidate)
+        return self.by_unit(self.row_losses(candidate))
+
+    def by_unit(self, losses: Floats) -> Floats:
         if self._unit is None or self.unit_weights is None:
             return losses
-        weighted = losses if self.weights is None else losses * self.weights
+        weighted = (
+            losses if self.weights is None else np.where(self.weights, losses, 0) * self.weights
+        )
         return np.asarray(np.bincount(self._unit, weighted)[self._counts] / self.unit_weights)
 
     def spread(self, values: Floats) -> Spread:

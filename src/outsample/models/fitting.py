@@ -1,6 +1,7 @@
 """Fit any estimator so that weights and groups reach every part of it that can use them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -34,7 +35,7 @@ def fit_model(estimator: Any, data: Data, method: str = "fit") -> Any:
     try:
         # Arguments go to steps by name here, which scikit-learn forbids while routing is on.
         with config_context(enable_metadata_routing=False):
-            return getattr(estimator, method)(data.X, data.y.copy(), **arguments)
+            return getattr(estimator, method)(data.X, data.labels, **arguments)
     finally:
         for search, cv in searches:
             search.cv = cv
@@ -71,11 +72,12 @@ def keeps_columns(transformer: Any) -> bool:
 def takes_weights(estimator: Any) -> bool:
     """Tell whether the step that makes the predictions is fitted with weights."""
     last = final_estimator(estimator)
-    return last is None or bool(addresses(last, "sample_weight"))
+    is_default = isinstance(last, TransformedTargetRegressor) or hasattr(last, "formula")
+    return is_default or bool(addresses(last, "sample_weight"))
 
 
 def final_estimator(estimator: Any) -> Any:
-    """Return the innermost predictor: None where a wrapper is left to its default."""
+    """Return the innermost predictor, or the wrapper around it if that is left to its default."""
     if isinstance(estimator, Pipeline):
         return final_estimator(estimator.steps[-1][1])
     inner = wrapped(estimator)
@@ -84,7 +86,7 @@ def final_estimator(estimator: Any) -> Any:
 
 def wrapped(estimator: Any) -> Any:
     """Return the estimator to which a wrapper hands its rows and arguments as they are."""
-    if isinstance(estimator, TransformedTargetRegressor):
+    if isinstance(estimator, TransformedTargetRegressor) or type(estimator).__name__ == "PlugIn":
         return estimator.regressor
     is_search = hasattr(estimator, "cv") and hasattr(estimator, "refit")
     if is_search or hasattr(estimator, "formula"):
@@ -97,25 +99,32 @@ def active_steps(pipeline: Pipeline) -> list[tuple[str, Any]]:
 
 
 def _splitting_parts(estimator: Any) -> Iterator[Any]:
-    """Yield the parts that see all the rows, split them, and cannot be told of groups."""
+    """Yield the outermost parts that split the rows."""
     if isinstance(estimator, Pipeline):
         for _, step in active_steps(estimator):
             yield from _splitting_parts(step)
-    elif isinstance(estimator, TransformedTargetRegressor):
-        yield from _splitting_parts(estimator.regressor)
-    elif getattr(estimator, "cv", "prefit") != "prefit" and not addresses(estimator, "groups"):
+    elif getattr(estimator, "cv", "prefit") != "prefit":
         yield estimator
+    elif (inner := wrapped(estimator)) is not None:
+        yield from _splitting_parts(inner)
 
 
-def _splits_by_group(search: Any, data: Data) -> list[tuple[Any, Any]]:
-    inner = Data(data.X, data.y, np.arange(len(data)), groups=data.groups)
-    splits = make_splits(grouped_scheme(search, inner), inner, len(inner), seed=0)
+def _splits_by_group(search: Any, data: Data) -> list[tuple[Any, ...]]:
+    inner = replace(data, rows=np.arange(len(data)))
+    if data.is_resample and hasattr(search.cv, "split"):
+        # The user's splitter knows of no groups, so it splits the distinct rows; copies follow.
+        _, first, copy_of = np.unique(
+            np.asarray(data.groups), return_index=True, return_inverse=True
+        )
+        pairs = search.cv.split(first, data.labels[first])
+        return [tuple(np.flatnonzero(np.isin(copy_of, side)) for side in pair) for pair in pairs]
+    splits = make_splits(grouped_scheme(search.cv, inner), inner, len(inner), seed=0)
     return [(splits.train(fold), splits.test(fold)) for fold in range(len(splits))]
 
 
-def grouped_scheme(search: Any, data: Data) -> Any:
+def grouped_scheme(cv: Any, data: Data) -> Any:
     """Return the scheme that stands for a search's ``cv`` when the rows come in groups."""
-    if search.cv is None or isinstance(search.cv, Integral):
-        n_groups = len(np.unique(np.asarray(data.groups)))
-        return GroupKFold(min(search.cv or DEFAULT_INNER_FOLDS, max(n_groups, 2)))
-    return search.cv
+    if cv is not None and not isinstance(cv, Integral):
+        return cv
+    n_folds = min(cv or DEFAULT_INNER_FOLDS, max(len(np.unique(np.asarray(data.groups))), 2))
+    return GroupKFold(n_folds) if data.classes is None else n_folds

@@ -1,10 +1,13 @@
 """A formula as an estimator. formulaic is imported on first use."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.utils import InputTags, Tags, get_tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from outsample.data import Data, Features, as_matrix
@@ -106,7 +109,11 @@ def _never_empty(design: Floats) -> Floats:
     return design if design.shape[1] else np.zeros((len(design), 1))
 
 
-class Formula(RegressorMixin, BaseEstimator):
+def _estimator_has(method: str) -> Any:
+    return available_if(lambda formula: hasattr(formula.estimator, method))
+
+
+class Formula(BaseEstimator):
     """An estimator fitted to the columns that a formula makes from a data frame.
 
     Text columns become indicators. A level that training lacked gets the frequency-weighted
@@ -151,6 +158,32 @@ class Formula(RegressorMixin, BaseEstimator):
         """Predict the formula's left side for each row of a frame."""
         design = self._design(X)
         return self.estimator_.predict(design)
+
+    @_estimator_has("predict_proba")
+    def predict_proba(self, X: Any) -> Any:
+        """Return the probability of each class for each row."""
+        design = self._design(X)
+        return self.estimator_.predict_proba(design)
+
+    @_estimator_has("decision_function")
+    def decision_function(self, X: Any) -> Any:
+        """Return the estimator's score for each row."""
+        design = self._design(X)
+        return self.estimator_.decision_function(design)
+
+    @property
+    def classes_(self) -> Any:
+        return self.estimator_.classes_
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return the estimator's own score: R², or for a classifier the accuracy."""
+        design = self._design(X)
+        y = response_of(self.design_.terms_, read_features(X)) if y is None else y
+        return float(self.estimator_.score(design, y, sample_weight=sample_weight))
+
+    def __sklearn_tags__(self) -> Tags:
+        inner = get_tags(LeastSquares() if self.estimator is None else self.estimator)
+        return replace(inner, input_tags=InputTags(categorical=True, string=True))
 
     def _design(self, X: Any) -> Floats:
         check_is_fitted(self, "estimator_")

@@ -54,6 +54,10 @@ class Folds:
     rows: Indices
     starts: Indices
 
+    @staticmethod
+    def of_single_rows(n_rows: int) -> "Folds":
+        return Folds(np.arange(n_rows), np.arange(n_rows + 1))
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 

@@ -49,8 +49,12 @@ def in_threads(
 
 
 def for_each(
-    function: Callable[[Item], None], items: Sequence[Item], *, worthwhile: bool = True
+    function: Callable[[Item], None],
+    items: Sequence[Item],
+    *,
+    worthwhile: bool = True,
+    fewest: int = FEWEST_BLOCKS_FOR_THREADS,
 ) -> None:
     """Run a function that fills its own part of an array for each item."""
-    for _ in in_threads(function, items, worthwhile=worthwhile):
+    for _ in in_threads(function, items, worthwhile=worthwhile, fewest=fewest):
         pass

@@ -45,10 +45,21 @@ def numbers(values: Sequence[float], digits: int = DIGITS) -> list[str]:
     return [cell(value) for value in values]
 
 
+def alike(values: Sequence[float]) -> list[str]:
+    """Format related values to the precision of the largest, so that rounding noise shows as 0."""
+    largest = max((abs(value) for value in values if math.isfinite(value)), default=0) or 1
+    decimals = (
+        max(0, DIGITS - 1 - math.floor(math.log10(largest))) if not 0.01 < largest < 10 else DIGITS
+    )
+    if decimals > 8 or largest >= 1e9:
+        return numbers(values)
+    return [f"{value:z,.{decimals}f}" if math.isfinite(value) else BLANK for value in values]
+
+
 def percentage(value: float) -> str:
     if not math.isfinite(value):
         return BLANK
-    return f"{round(value, 3) + 0.0:.1%}" if value > -100 else f"{100 * value:.0e}%"
+    return f"{value:z.1%}" if value > -100 else f"{100 * value:.0e}%"
 
 
 def degrees(value: float) -> str:

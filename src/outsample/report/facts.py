@@ -15,6 +15,7 @@ class Facts:
     """``table`` has a dict for each candidate; ``notes`` explain its symbols and blank cells."""
 
     response: str
+    classes: list[Any]
     n_rows: int
     n_dropped: int
     scheme: str

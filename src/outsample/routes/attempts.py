@@ -14,6 +14,7 @@ from outsample.findings import Finding, UnseenLevelWarning
 from outsample.numerics.arrays import Floats, Indices
 from outsample.routes.front import Front
 from outsample.routes.jobs import REFIT, Job, Part, whole_refit
+from outsample.routes.path import Path
 
 
 @dataclass
@@ -83,7 +84,13 @@ def attempt(
             elif member in attempts and attempts[member].watch.is_final:
                 continue
             elif part.route != REFIT or job.transformers:
+                found = (
+                    attempts[member].watch.findings
+                    if part.route != REFIT and member in attempts
+                    else []
+                )
                 attempts |= attempt(Job([], [whole_refit(member, candidate)]), data, train, test)
+                attempts[member].watch.findings.extend(f for f in found if f.code != "warning")
             else:
                 attempts.setdefault(member, Attempt(None, shared))
     return attempts
@@ -95,6 +102,9 @@ def _attempt_part(
     with watched(rows) as watch:
         path = part.fit(front.output)
         predictions = path.predict(features)
+        dfs = path.df() if describe and front.ignores_response else Path.df(path)
+        extra = path.findings_on_all_rows() if describe else []
+    watch.findings += extra if watch.failure is None else []
     if watch.failure is not None:
         return dict.fromkeys(part.members, Attempt(None, watch))
     attempts = {}
@@ -105,9 +115,9 @@ def _attempt_part(
         if not np.isfinite(predictions[index]).all():
             own.failure = "it predicted a value that is NaN or infinite"
             attempts[member] = Attempt(None, own)
-        elif describe and front.ignores_response:
+        elif describe:
             columns = front.name_columns(path.chosen_columns(index))
-            attempts[member] = Attempt(predictions[index], own, float(path.df()[index]), columns)
+            attempts[member] = Attempt(predictions[index], own, float(dfs[index]), columns)
         else:
             attempts[member] = Attempt(predictions[index], own)
     return attempts

@@ -36,6 +36,9 @@ class Transformed(Path):
     def without_folds(self, splits: Splits) -> Floats | None:
         return self.inner.without_folds(splits)
 
+    def resampled(self, counts: Indices) -> Floats | None:
+        return self.inner.resampled(counts)
+
     def is_cheap(self, splits: Splits) -> bool:
         return self.inner.is_cheap(splits)
 

@@ -97,6 +97,14 @@ class Dependence:
                 unchanged[i] = knots.of(np.delete(knots.values, splits.test(i))) == on_all_rows
         return unchanged
 
+    def keeps_levels(self, counts: Indices) -> Mask:
+        """Mark the resamples, given as row counts, that have every level."""
+        keeps = np.ones(len(counts), dtype=bool)
+        for codes in self.levels:
+            present = np.unique(codes[codes >= 0])
+            keeps &= [np.bincount(codes + 1, row)[present + 1].all() for row in counts]
+        return keeps
+
     def row_classes(self, n_rows: int) -> Indices:
         """Label the rows so that leaving out any one of a class gives the same transformer."""
         classes = np.zeros(n_rows, dtype=np.intp)

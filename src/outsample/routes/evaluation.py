@@ -8,8 +8,8 @@ import numpy as np
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 
-from outsample.data import Data
-from outsample.errors import InputError
+from outsample.data import Data, are_finite
+from outsample.errors import InputError, require_choice
 from outsample.losses import Loss
 from outsample.numerics.arrays import Mask
 from outsample.routes.attempts import Attempt, attempt
@@ -36,26 +36,32 @@ class _Work:
         return is_alive and (self.all_rows if fold == ALL_ROWS else bool(self.folds[fold]))
 
 
+@dataclass(frozen=True)
+class Running:
+    """With ``brute_force``, routes still supply df and `loo`, but each prediction is a refit's."""
+
+    brute_force: bool = False
+    n_jobs: int | None = None
+
+    @classmethod
+    def read(cls, route: str, n_jobs: int | None) -> "Running":
+        require_choice("route", route, ["auto", "refit"])
+        if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+            raise InputError(f"n_jobs={n_jobs!r} must be a number of workers, or -1 for all cores.")
+        return cls(route == "refit", n_jobs)
+
+
 class Evaluation:
     """One pass of some candidates over the data.
 
     With no ``loss``, only held-out predictions are wanted and the fit to all rows is not scored.
-    With ``brute_force``, routes still supply df and `loo`, but every prediction is a real refit's.
     """
 
     def __init__(
-        self,
-        candidates: Sequence[Candidate],
-        data: Data,
-        loss: Loss | None,
-        *,
-        brute_force: bool = False,
-        n_jobs: int | None = None,
+        self, candidates: Sequence[Candidate], data: Data, loss: Loss | None, running: Running
     ) -> None:
-        if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-            raise InputError(f"n_jobs={n_jobs!r} must be a number of workers, or -1 for all cores.")
         self.candidates, self.data, self.loss = dict(enumerate(candidates)), data, loss
-        self.brute_force, self.n_jobs = brute_force, n_jobs
+        self.brute_force, self.n_jobs = running.brute_force, running.n_jobs
         self.jobs = routed_jobs(self.candidates)
         self._fits: dict[Hashable, list[WholeFit | Declined]] = {}
 
@@ -83,15 +89,16 @@ class Evaluation:
                     work.setdefault(key, (job, []))[1].append(item)
 
         left = {}
+        described = {member for member, each in outcomes.items() if each.route != REFIT}
         for member, candidate in self.candidates.items():
             if member not in outcomes:
-                outcomes[member] = Outcome(REFIT, np.full(len(splits.rows), np.nan))
+                outcomes[member] = Outcome(REFIT, self.data.no_predictions(len(splits.rows)))
             if self.brute_force or outcomes[member].route == REFIT:
                 outcomes[member].route, left[member] = REFIT, candidate
         # Sharing transformers makes a fold one task, which would idle workers if folds are few.
         share = not self.brute_force and len(splits) >= effective_n_jobs(self.n_jobs)
         every_fold = np.ones(len(splits), dtype=bool)
-        for key, job in refit_jobs(left, share).items():
+        for key, job in refit_jobs(left, share, whole=described).items():
             work.setdefault(key, (job, []))[1].extend(
                 _Work(
                     part, {i: outcomes[i] for i in part.members}, every_fold, self.loss is not None
@@ -127,9 +134,11 @@ class Evaluation:
             for item in items:
                 for member, outcome in item.outcomes.items():
                     if outcome.failure is None:
-                        self._record(attempts[member], outcome, splits, fold)
+                        self._record(attempts[member], member, outcome, splits, fold)
 
-    def _record(self, result: Attempt, outcome: Outcome, splits: Splits, fold: int) -> None:
+    def _record(
+        self, result: Attempt, member: int, outcome: Outcome, splits: Splits, fold: int
+    ) -> None:
         outcome.note(result.watch)
         if result.predicted is None:
             where = "on all rows" if fold == ALL_ROWS else f"in fold {fold}"
@@ -138,7 +147,7 @@ class Evaluation:
         elif fold != ALL_ROWS:
             outcome.held_out[splits.positions(fold)] = result.predicted
         elif self.loss is not None:
-            outcome.score_training(result.predicted, self.data, self.loss)
+            outcome.score_training(result.predicted, self.data, self.loss, self.candidates[member])
             outcome.df = result.df if np.isnan(outcome.df) else outcome.df
             outcome.columns = result.columns or outcome.columns
 
@@ -146,6 +155,6 @@ class Evaluation:
 def _unfinished_folds(outcomes: Iterable[Outcome], splits: Splits) -> Mask:
     unfinished = np.zeros(len(splits), dtype=bool)
     for outcome in outcomes:
-        if not (finite := np.isfinite(outcome.held_out)).all():
+        if not (finite := are_finite(outcome.held_out)).all():
             unfinished |= np.logical_or.reduceat(~finite, splits.starts[:-1])
     return unfinished

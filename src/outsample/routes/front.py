@@ -145,6 +145,14 @@ class Fronted(Transformed):
             predictions[:, ~unchanged[splits.fold_of_position()]] = np.nan
         return predictions
 
+    def resampled(self, counts: Indices) -> Floats | None:
+        if self.dependence is None or self.dependence.quantiles:
+            return None
+        predictions = self.inner.resampled(counts)
+        if predictions is not None:
+            predictions[~self.dependence.keeps_levels(counts)] = np.nan
+        return predictions
+
     def is_cheap(self, splits: Splits) -> bool:
         if self.dependence is None:
             return False

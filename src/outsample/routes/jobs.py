@@ -1,6 +1,6 @@
 """Group candidates so that shared work is done once, however the user listed them."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -57,15 +57,20 @@ def routed_jobs(candidates: Mapping[int, Candidate]) -> dict[Hashable, Job]:
     return jobs
 
 
-def refit_jobs(candidates: Mapping[int, Candidate], share: bool) -> dict[Hashable, Job]:
-    """Return the work of refitting; with ``share``, equal transformers are fitted only once."""
+def refit_jobs(
+    candidates: Mapping[int, Candidate], share: bool, whole: Collection[int]
+) -> dict[Hashable, Job]:
+    """Return the work of refitting; with ``share``, equal transformers are fitted only once.
+
+    The members in ``whole`` are not taken apart into steps.
+    """
     jobs: dict[Hashable, Job] = {}
     for member, candidate in candidates.items():
         *front, last = candidate.steps
-        if not front or not share:
+        if not front or member in whole:
             jobs[member] = Job([], [whole_refit(member, candidate)])
             continue
-        key = _fingerprint(front)
+        key = _fingerprint(front) if share else member
         if key not in jobs:
             jobs[key] = Job([step.build(candidate.seed) for step in front], [])
         fit = partial(Refit, last.build(candidate.seed))

@@ -14,6 +14,8 @@ from outsample.models.base import is_number
 from outsample.numerics import deletion
 from outsample.numerics.arrays import EPS, Floats, Indices
 from outsample.numerics.dual import WideFit, fit_wide
+from outsample.numerics.glm import GAUSSIAN
+from outsample.numerics.glm_path import GlmFit, Penalty
 from outsample.numerics.linear import LinearFit, Planes, Shrinkage
 from outsample.numerics.moments import CrossProducts, Moments
 from outsample.numerics.rescaled import delete_rows_rescaled
@@ -146,6 +148,16 @@ class ProjectionPath(PlanePath):
     def without_folds(self, splits: Splits) -> Floats | None:
         return deletion.delete_folds(self.fit, self.data.sample, splits, self.margin)
 
+    def resampled(self, counts: Indices) -> Floats | None:
+        return self._as_glm.resampled(counts) if self.size == 1 else None
+
+    @cached_property
+    def _as_glm(self) -> GlmFit:
+        return GlmFit(self.data.sample, GAUSSIAN, self._penalty())
+
+    def _penalty(self) -> Penalty:
+        return Penalty(np.zeros(1), self.fit.intercept)
+
     def is_cheap(self, splits: Splits) -> bool:
         if not splits.leaves_one_out:
             return True
@@ -213,6 +225,13 @@ class ShrinkagePath(ProjectionPath):
         return deletion.subtract_folds(
             self.totals, self.data.sample, splits, self._solve, self.size, 30 * p**3
         )
+
+    def resampled(self, counts: Indices) -> Floats | None:
+        # A large margin means that a resample could reach the cut in the rank.
+        return super().resampled(counts) if self.margin < 0.02 and self.totals else None
+
+    def _penalty(self) -> Penalty:
+        return Penalty(self.problem.alphas, self.problem.intercept, self.problem.standardise)
 
     def _solve(self, moments: Moments) -> Planes | None:
         fit = self.problem.solve(moments)

@@ -2,8 +2,6 @@
 
 from functools import cached_property
 
-import numpy as np
-
 from outsample.data import Data, Features, as_matrix
 from outsample.numerics.arrays import Floats, Folds
 from outsample.numerics.deletion import subtract_folds
@@ -36,8 +34,7 @@ class MomentPath(Path):
 
     @cached_property
     def loo(self) -> Floats | None:
-        n = len(self.data)
-        return self.without_folds(Folds(np.arange(n), np.arange(n + 1)))
+        return self.without_folds(Folds.of_single_rows(len(self.data)))
 
     def without_folds(self, splits: Folds) -> Floats | None:
         if self.totals is None or self.moments.is_root:

@@ -1,11 +1,11 @@
-"""`KNearest` and `KNeighborsRegressor`: every k and every fold from one neighbour search."""
+"""`KNearest` and scikit-learn's neighbours: every k and every fold from one search."""
 
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from outsample.data import Data, Features, as_matrix
+from outsample.data import Data, Features, as_matrix, with_labels
 from outsample.findings import Finding
 from outsample.models.base import is_count, is_number
 from outsample.numerics.arrays import Floats, Folds
@@ -52,12 +52,12 @@ class NeighbourPath(Path):
         if sparse.issparse(data.X) and self.power not in (1, 2):
             raise NoShortcut
         self.ks = np.array(ks)
-        self.rows = Neighbourhoods(data.sample.X, data.y[:, None], self.ks, self.rule, self.power)
+        self.rows = Neighbourhoods(data.sample.X, data.numbers, self.ks, self.rule, self.power)
         self._broke_ties = False
 
     def _means(self, averages: Averages) -> Floats:
         self._broke_ties |= averages.n_ties_broken > 0
-        return averages.means[:, :, 0]
+        return averages.means[:, :, 0] if self.data.classes is None else with_labels(averages.means)
 
     def predict(self, X: Features) -> Floats:
         return self._means(self.rows.at(as_matrix(X)))
@@ -78,8 +78,7 @@ class NeighbourPath(Path):
 
     @cached_property
     def loo(self) -> Floats:
-        n = len(self.data)
-        return self.without_folds(Folds(np.arange(n), np.arange(n + 1)))
+        return self.without_folds(Folds.of_single_rows(len(self.data)))
 
     def without_folds(self, splits: Folds) -> Floats:
         return self._means(self.rows.at_own_rows(splits))

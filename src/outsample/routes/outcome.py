@@ -6,9 +6,10 @@ import numpy as np
 
 from outsample.data import Data
 from outsample.findings import Finding
-from outsample.losses import SQUARED, Loss
+from outsample.losses import DEVIANCE, POISSON, SQUARED, Loss
 from outsample.numerics.arrays import Floats
 from outsample.routes.attempts import Watch
+from outsample.routes.steps import Candidate
 
 
 @dataclass
@@ -19,7 +20,9 @@ class Outcome:
     held_out: Floats
     df: float = np.nan
     train_error: float = np.nan
-    squared_error: float = np.nan
+    fit_error: float = np.nan
+    """On the rows fitted, whatever the loss: the squared error or, for classes, the deviance."""
+    poisson_deviance: float = np.nan
     loo: float = np.nan
     has_leverage_one: bool = False
     columns: tuple[str, ...] | None = None
@@ -31,7 +34,12 @@ class Outcome:
         self.seconds += watch.seconds * share
         self.findings.extend(watch.findings)
 
-    def score_training(self, fitted: Floats, data: Data, loss: Loss) -> None:
-        self.train_error = self.squared_error = data.mean(loss.per_row(data.y, fitted))
-        if loss is not SQUARED:
-            self.squared_error = data.mean(SQUARED.per_row(data.y, fitted))
+    def score_training(self, fitted: Floats, data: Data, loss: Loss, candidate: Candidate) -> None:
+        self.train_error = data.mean(loss.per_row(data.y, fitted))
+        own = SQUARED if data.classes is None else DEVIANCE
+        with np.errstate(all="ignore"):
+            self.fit_error = (
+                self.train_error if loss is own else data.mean(own.per_row(data.y, fitted))
+            )
+            if candidate.likelihood == "poisson":
+                self.poisson_deviance = data.mean(POISSON.per_row(data.y, fitted))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from outsample.data import Data, Features
+from outsample.data import Data, Features, are_finite
 from outsample.findings import Finding
 from outsample.numerics.arrays import Floats, Indices
 from outsample.routes.steps import Step
@@ -26,7 +26,8 @@ class NoShortcut(Exception):
 class Path:
     """Candidates that differ along one path, such as a penalty, fitted to the same rows.
 
-    Predictions have the shape (candidates, rows). NaN in them means "refit for this one".
+    Predictions have the shape (candidates, rows), and for classes a further axis, as made by
+    `with_labels`. NaN in them means "refit for this one".
     Only `predict` is required; a path without shortcuts is fitted anew in each fold.
     """
 
@@ -62,6 +63,10 @@ class Path:
             return self.loo
         return self.without_folds(splits) if splits.complementary else None
 
+    def resampled(self, counts: Indices) -> Floats | None:
+        """Predict all rows from the first candidate's fit to each resample, given as row counts."""
+        return None
+
     def is_cheap(self, splits: Splits) -> bool:
         """Tell whether leaving out each row, or each group, costs no more than a few fits."""
         return False
@@ -70,6 +75,10 @@ class Path:
         return np.empty(0, dtype=np.intp)
 
     def findings(self, candidate: int) -> list[Finding]:
+        return []
+
+    def findings_on_all_rows(self) -> list[Finding]:
+        """Return findings that are too costly to look for in every fold."""
         return []
 
     def chosen_columns(self, candidate: int) -> Indices | None:
@@ -104,8 +113,7 @@ def affordable(n_fits: float, operations_per_fit: float) -> bool:
 def gaps(predictions: Floats) -> np.ndarray:
     """Mark the positions that some candidate left to refitting."""
     with np.errstate(invalid="ignore", over="ignore"):
-        total = predictions.sum(axis=0)
-    return np.asarray(~np.isfinite(total))
+        return ~are_finite(predictions.sum(axis=0))
 
 
 @dataclass(frozen=True)

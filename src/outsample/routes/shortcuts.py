@@ -35,6 +35,7 @@ class Declined:
     """A part whose route could not take these rows."""
 
     part: Part
+    data: Data
     watch: Watch
 
     def is_cheap(self, splits: Splits) -> bool:
@@ -44,7 +45,7 @@ class Declined:
         """Leave the candidates to refitting, unless that would only meet the same limit."""
         failure = f"was stopped: {self.watch.failure}" if self.watch.is_final else None
         return {
-            member: Outcome(REFIT, np.full(len(splits.rows), np.nan), failure=failure)
+            member: Outcome(REFIT, self.data.no_predictions(len(splits.rows)), failure=failure)
             for member in self.part.members
         }
 
@@ -76,34 +77,36 @@ class WholeFit:
         """
         path = self.path
         with watched(self.data.rows) as watch:
-            outcomes = [Outcome(self.part.route, np.empty(0)) for _ in range(path.size)]
-            if loss is not None or len(path.hardest_first()):
-                self._read_fit(outcomes, loss)
+            outcomes = self.score(loss)
             predictions = path.held_out(splits) if held_out else None
             if loss is not None and self.data.groups is None and not splits.time_ordered:
                 self._read_loo(outcomes, splits, loss)
             for index, outcome in enumerate(outcomes):
                 outcome.findings += self.front.name_findings(path.findings(index))
         if watch.failure is not None:
-            return Declined(self.part, watch).outcomes(splits, loss, held_out)
+            return Declined(self.part, self.data, watch).outcomes(splits, loss, held_out)
         if predictions is None:
-            predictions = np.full((path.size, len(splits.rows)), np.nan)
+            predictions = self.data.no_predictions(path.size, len(splits.rows))
         for outcome, predicted in zip(outcomes, predictions, strict=True):
             outcome.held_out = predicted
             outcome.note(self.watch, 1 / path.size)
             outcome.seconds += watch.seconds / path.size
             if outcome.route == REFIT:  # the route's figures are not this estimator's
-                outcome.df = outcome.loo = outcome.train_error = outcome.squared_error = np.nan
+                outcome.df = outcome.loo = outcome.train_error = outcome.fit_error = np.nan
         return dict(zip(self.part.members, outcomes, strict=True))
 
-    def _read_fit(self, outcomes: list[Outcome], loss: Loss | None) -> None:
-        fitted = self.path.fitted()
+    def score(self, loss: Loss | None) -> list[Outcome]:
+        """Describe the fit, and mark for refitting the candidates whose own fit would differ."""
+        outcomes = [Outcome(self.part.route, np.empty(0)) for _ in self.part.members]
+        if loss is None and not len(self.path.hardest_first()):
+            return outcomes
+        fitted, candidates = self.path.fitted(), list(self.part.members.values())
         if loss is not None:
             for index, (outcome, df) in enumerate(zip(outcomes, self.path.df(), strict=True)):
                 outcome.df = float(df)
-                outcome.score_training(fitted[index], self.data, loss)
+                outcome.score_training(fitted[index], self.data, loss, candidates[index])
                 outcome.columns = self.front.name_columns(self.path.chosen_columns(index))
-                if np.isnan(outcome.squared_error):
+                if np.isnan(fitted[index].sum()):
                     outcome.route = REFIT
         for index in self.path.hardest_first():
             if np.isnan(fitted[index]).any():
@@ -112,6 +115,7 @@ class WholeFit:
                 break
             outcomes[index].route = REFIT
             outcomes[index].findings.append(STOPS_SHORT)
+        return outcomes
 
     def _solver_reaches(self, index: int, optimum: Floats) -> bool:
         real = self.path.as_its_solver_fits(index)
@@ -121,7 +125,13 @@ class WholeFit:
             real = attempt(job, self.data, None, None)[member].predicted
         if real is None:
             return False
-        miss, noise = (self.data.mean(np.square(optimum - other)) for other in (real, self.data.y))
+        observed = self.data.numbers
+        optimum, real = (
+            each.reshape(len(observed), -1)[:, : observed.shape[1]] for each in (optimum, real)
+        )
+        miss, noise = (
+            self.data.mean(np.square(optimum - other).sum(axis=1)) for other in (real, observed)
+        )
         return miss <= FAR_FROM_OPTIMUM**2 * max(noise, 1e-4 * float(np.var(optimum)))
 
     def _read_loo(self, outcomes: list[Outcome], splits: Splits, loss: Loss) -> None:
@@ -141,12 +151,14 @@ def fit_to_all_rows(job: Job, data: Data) -> list[WholeFit | Declined]:
     with watched(data.rows) as shared:
         front = job.fit_front(data)
     if shared.failure is not None:
-        return [Declined(part, shared) for part in job.parts]
+        return [Declined(part, data, shared) for part in job.parts]
     fits: list[WholeFit | Declined] = []
     for part in job.parts:
         with watched(data.rows) as watch:
             path = fit_behind(front, part)
         watch.seconds += shared.seconds / len(job.parts)
         watch.findings += shared.findings
-        fits.append(Declined(part, watch) if watch.failure else WholeFit(part, front, path, watch))
+        fits.append(
+            Declined(part, data, watch) if watch.failure else WholeFit(part, front, path, watch)
+        )
     return fits

@@ -8,10 +8,11 @@ from numbers import Number
 from typing import Any
 
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from sklearn.pipeline import Pipeline
 
 from outsample.data import Features
-from outsample.models.fitting import active_steps
+from outsample.models.fitting import active_steps, final_estimator
 from outsample.models.formula import Formula, FormulaDesign, estimator_for, read_formula
 from outsample.splits import seeded
 
@@ -153,3 +154,17 @@ class Candidate:
     """The name shared by the candidates that come from one grid."""
     automatic: bool = False
     """Whether that grid's values were ours."""
+
+    @property
+    def likelihood(self) -> str:
+        """The kind of likelihood that the last step maximises: "logistic", "poisson" or "other"."""
+        last = final_estimator(self.steps[-1].template)
+        if isinstance(last, LogisticRegression):
+            return "logistic"
+        return "poisson" if isinstance(last, PoissonRegressor) else "other"
+
+    @property
+    def gives_probabilities(self) -> bool:
+        last = self.steps[-1]
+        may_differ = last.changes.keys() & {"probability", "loss", "voting", "estimator"}
+        return hasattr(last.build(0) if may_differ else last.template, "predict_proba")

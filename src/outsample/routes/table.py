@@ -3,19 +3,29 @@
 from collections.abc import Callable
 
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.linear_model import (
+    ElasticNet,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+    Ridge,
+)
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from outsample.models.linear import LeastSquares, Polynomial
 from outsample.models.local import KernelSmoother, KNearest
+from outsample.models.plug_in import PlugIn
 from outsample.models.splines import RegressionSpline, SmoothingSpline
 from outsample.models.subsets import BestSubset, Stepwise
 from outsample.routes import (
+    glm,
     kernel_ridge,
     lasso,
     linear,
     local,
     neighbours,
+    plug_in,
     polynomial,
     splines,
     subsets,
@@ -39,6 +49,10 @@ ROUTES: dict[type, Callable[[tuple[Step, ...]], Match | None]] = {
     ElasticNet: lasso.match_elastic_net,
     BestSubset: subsets.match_subsets,
     Stepwise: subsets.match_subsets,
+    LogisticRegression: glm.match_glm,
+    PoissonRegressor: glm.match_glm,
+    KNeighborsClassifier: neighbours.match_k_neighbors,
+    PlugIn: lambda steps: plug_in.match_plug_in(find_route, steps),
 }
 
 

@@ -1,0 +1,86 @@
+"""The work of `assess` once its arguments are read: split, evaluate, tabulate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from outsample.data import Data
+from outsample.errors import InputError
+from outsample.inference.auc import within_fold_auc
+from outsample.inference.selection import choose
+from outsample.judging import Judging
+from outsample.routes.evaluation import Evaluation, Running
+from outsample.routes.outcome import Outcome
+from outsample.routes.steps import Candidate
+from outsample.splits import Splits, automatic_folds, leave_one_out, make_splits
+from outsample.tabulation import Tabulation, tabulate
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Candidates scored on the same splits. Nothing is chosen yet."""
+
+    splits: Splits
+    judging: Judging
+    outcomes: list[Outcome]
+    numbers: Tabulation
+
+    def choose(self, rule: str) -> int:
+        best = choose(rule, self.numbers.columns, self.numbers.near_minimum)
+        if best is None:
+            raise InputError(
+                f"select={rule!r} has nothing to go by: that column is blank for every model. "
+                f'{" ".join(self.numbers.blanks)} Use select="one_se" or "min".'
+            )
+        return best
+
+
+def compare(
+    candidates: Sequence[Candidate],
+    data: Data,
+    judging: Judging,
+    splits: Splits | None = None,
+    running: Running | None = None,
+) -> Comparison:
+    """Without ``splits``, leave one out if that is cheap for all, and otherwise take 10 folds."""
+    evaluation = Evaluation(candidates, data, judging.loss, running or Running())
+    if splits is None:
+        splits = leave_one_out(data)
+        if not evaluation.is_cheap(splits):
+            splits = make_splits(automatic_folds(data), data, len(data), candidates[0].seed)
+    outcomes = evaluation.run(splits)
+    return Comparison(
+        splits, judging, outcomes, tabulate(candidates, outcomes, data, splits, judging)
+    )
+
+
+def with_auc(
+    comparison: Comparison, candidates: Sequence[Candidate], data: Data, running: Running
+) -> Comparison:
+    """Add each candidate's cross-validated AUC.
+
+    Pooling the predictions of different fits gives a constant model an AUC of 0 under
+    leave-one-out, so only pairs within a fold count, and single rows take folds of their own.
+    """
+    splits, outcomes, numbers = comparison.splits, comparison.outcomes, comparison.numbers
+    note = "AUC compares only rows in the same fold."
+    fold_and_class = splits.fold_of_position() * data.n_classes + data.y[splits.rows]
+    has_pairs = len(np.unique(fold_and_class)) > len(splits)
+    if splits.complementary and len(splits) > 1 and (splits.by_single_units or not has_pairs):
+        second_largest = int(np.sort(np.bincount(data.y.astype(np.intp)))[-2])
+        n_folds = max(min(automatic_folds(data), second_largest), 2)
+        splits = make_splits(n_folds, data, len(data), candidates[0].seed)
+        outcomes = Evaluation(candidates, data, None, running).run(splits)
+        note = f"AUC compares only rows in the same fold, so it has {n_folds} folds of its own."
+    observed = data.y[splits.rows]
+    weights = np.ones(len(observed)) if data.weights is None else data.weights[splits.rows]
+    areas = np.array(
+        [within_fold_auc(each.held_out, observed, weights, splits) for each in outcomes]
+    )
+    if np.isnan(areas).all():
+        note = "AUC is blank because no fold holds two classes."
+    columns = numbers.columns | {"cv_auc": areas + 0 * numbers.columns["cv_error"]}
+    return replace(
+        comparison, numbers=replace(numbers, columns=columns, blanks=[*numbers.blanks, note])
+    )
