@@ -2,6 +2,8 @@ from .assessment import assess as assess
 from .candidates import grid as grid
 from .errors import InputError as InputError
 from .findings import Check as Check
+from .inference.paired import Paired as Paired
+from .inference.winner import ExpectedError as ExpectedError
 from .models.formula import Formula as Formula
 from .models.linear import LeastSquares as LeastSquares
 from .models.linear import Polynomial as Polynomial
@@ -20,7 +22,8 @@ from .scoring import score as score
 from .search import SearchCV as SearchCV
 from .smoothers import leverage as leverage
 from .smoothers import smoother_matrix as smoother_matrix
-from .splits import holdout as holdout
+from .splitters import GapKFold as GapKFold
+from .splitters import holdout as holdout
 from .validation import Validation as Validation
 from .validation import validate as validate
 

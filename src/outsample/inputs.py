@@ -1,5 +1,6 @@
 """Turn what users pass into arrays and frames, or say what is wrong with it."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,12 @@ from scipy import sparse
 from outsample.data import Features
 from outsample.errors import InputError, counted, listing, suggestion
 from outsample.numerics.arrays import Floats, Mask
+
+
+def names_an_identifier(name: Any) -> bool:
+    """Tell whether a column's name is, or ends in, a word such as "id": ``user_id``, ``CaseID``."""
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", str(name))
+    return bool(words) and words[-1].casefold() in ("id", "uuid", "guid", "identifier")
 
 
 def read_features(X: Any) -> Features:

@@ -37,12 +37,14 @@ MOST_CELLS_TO_COPY = 1_000_000
 class Problem:
     """Checked data and candidates.
 
-    ``dropped`` and ``imputed`` count the missing cells of each column that cost rows, or that
-    will be filled. ``n_given`` is the number of rows before any were dropped.
+    ``used`` are the columns that some candidate reads. ``dropped`` and ``imputed`` count the
+    missing cells of each column that cost rows, or that will be filled. ``n_given`` is the number
+    of rows before any were dropped.
     """
 
     candidates: list[Candidate]
     data: Data
+    used: list[Any]
     response: str
     n_given: int
     dropped: dict[str, int]
@@ -109,6 +111,7 @@ def prepare(
     return Problem(
         expand(entries, data, read_seed(random_state)),
         data,
+        used,
         name,
         X.shape[0],
         {str(column): int(mask.sum()) for column, mask in gaps.items()},

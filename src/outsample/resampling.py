@@ -17,6 +17,7 @@ from outsample.routes.jobs import Job, routed_jobs, whole_refit
 from outsample.routes.path import Path
 from outsample.routes.shortcuts import WholeFit, fit_to_all_rows
 from outsample.routes.steps import Candidate
+from outsample.splits import bootstrap_counts
 
 CELLS_PER_BLOCK = 500_000
 
@@ -89,10 +90,7 @@ class Bootstrap:
         per_block = max(CELLS_PER_BLOCK // len(data), 4)
         for first in range(0, n_boot, per_block):
             size = min(per_block, n_boot - first)
-            drawn = rng.integers(n_units, size=(size, n_units)) + n_units * np.arange(size)[:, None]
-            counts = np.bincount(drawn.ravel(), minlength=size * n_units).reshape(size, -1)[
-                :, units
-            ]
+            counts = bootstrap_counts(rng, size, n_units)[:, units]
             predicted = None if self._path is None else self._path.resampled(counts)
             predicted = (
                 np.full((size, *self.fitted.shape), np.nan) if predicted is None else predicted

@@ -1,20 +1,24 @@
 """The result of `assess`: a frozen value that text, JSON and the command line only read."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from outsample.checks import classes, grids, rows
+from outsample.checks import rows
+from outsample.checks.battery import run_checks
 from outsample.checks.evidence import Evidence
 from outsample.comparison import Comparison
 from outsample.criteria import CONVENTIONS
+from outsample.data import weighted_mean
 from outsample.errors import InputError, require_choice, suggestion
 from outsample.findings import Check, Finding, merge_findings
+from outsample.inference.paired import Paired, paired
 from outsample.inference.selection import RULES
+from outsample.inference.winner import ExpectedError, corrected_minimum, expected_error
 from outsample.models.fitting import takes_weights
 from outsample.preparation import Problem
 from outsample.report import cells, wording
@@ -59,6 +63,16 @@ class Assessment:
     def best_estimator(self) -> Any:
         """The chosen model, fitted to all the rows that were used."""
         return self._problem.fit(self._best)
+
+    @cached_property
+    def expected_error(self) -> ExpectedError:
+        """The chosen model's error on new data: ``estimate``, and 95% limits ``low`` and ``high``.
+
+        The winner of a comparison looks better than it is. This removes most of that bias;
+        assessing a `SearchCV` removes all of it.
+        """
+        bars = self._comparison.numbers.uncertainty
+        return expected_error(bars, self._best, self._corrected_minimum)
 
     @property
     def n_rows(self) -> int:
@@ -118,6 +132,17 @@ class Assessment:
         """Return this result with the choice made by another rule. Nothing is refitted."""
         return replace(self, rule=rule)
 
+    def versus(self, a: str, b: str) -> Paired:
+        """Compare two candidates on the same rows. A negative ``difference`` favours ``a``.
+
+        The p-value holds for a pair that was named before the table was seen.
+        """
+        pair, numbers = (self._index(a), self._index(b)), self._comparison.numbers
+        for index in pair:
+            if failure := self._comparison.outcomes[index].failure:
+                raise InputError(f"{self._names[index]} cannot be compared: it {failure}")
+        return paired(numbers.held_out, numbers.uncertainty, *pair)
+
     def to_json(self) -> str:
         """Return the facts that `print` shows, and every row at full precision, as strict JSON."""
         return as_json(self.facts())
@@ -133,7 +158,6 @@ class Assessment:
         table = self.table.reset_index().assign(
             grid=[each.grid or "" for each in problem.candidates]
         )
-        limits = [float(columns[name][self._best]) for name in ("cv_error", "cv_low", "cv_high")]
         return Facts(
             response=problem.response,
             classes=[] if problem.data.classes is None else problem.data.classes.tolist(),
@@ -147,17 +171,32 @@ class Assessment:
             select=self.rule,
             best=self.best,
             minimum=self._names[int(np.nanargmin(columns["cv_error"]))],
+            expected_error=asdict(self.expected_error),
             random_state=problem.candidates[0].seed,
             table=[{str(k): v for k, v in row.items()} for row in table.to_dict("records")],
             notes=[*self._notes(), *self._comparison.numbers.blanks],
             checks=self.checks,
-            verdict=wording.verdict(
-                self.best,
-                self.rule if len(self._names) > 1 else None,
-                self._comparison.judging.loss.title,
-                (limits[0], limits[1], limits[2]),
-            ),
+            verdict=self._verdict(),
         )
+
+    def _verdict(self) -> str:
+        problem, numbers = self._problem, self._comparison.numbers
+        loss, held_out = self._comparison.judging.loss, numbers.held_out
+        if problem.data.classes is None:
+            errors = held_out.observed - held_out.predictions[self._best]
+            kind, plain = loss.name, np.sqrt(weighted_mean(errors**2, held_out.weights))
+        else:
+            kind = "zero_one" if loss.name == "zero_one" else "classes"
+            plain = numbers.columns["cv_zero_one"][self._best]
+        values = astuple(self.expected_error)
+        expected = wording.expectation(kind, loss.title, values, problem.response, plain)
+        return wording.verdict(self.best, self.rule if len(self._names) > 1 else None, expected)
+
+    @cached_property
+    def _corrected_minimum(self) -> float:
+        numbers, seed = self._comparison.numbers, self._problem.candidates[0].seed
+        errors = numbers.columns["cv_error"]
+        return corrected_minimum(numbers.held_out, numbers.uncertainty, errors, seed)
 
     @cached_property
     def _names(self) -> list[str]:
@@ -172,24 +211,24 @@ class Assessment:
 
     @cached_property
     def _checks(self) -> list[Check]:
-        problem = self._problem
+        problem, numbers = self._problem, self._comparison.numbers
         evidence = Evidence(
-            problem.candidates,
-            self._comparison.numbers.columns,
-            problem.data,
-            problem.response,
-            self._comparison.splits,
-            self._comparison.numbers.held_out,
-            self._best,
-            self.rule,
+            candidates=problem.candidates,
+            columns=numbers.columns,
+            data=problem.data,
+            used=problem.used,
+            response=problem.response,
+            splits=self._comparison.splits,
+            held_out=numbers.held_out,
+            bars=numbers.uncertainty,
+            corrected_minimum=self._corrected_minimum,
+            best=self._best,
+            rule=self.rule,
         )
         return [
             *rows.missing_values(self.n_rows, problem.n_given, problem.dropped, problem.imputed),
-            *rows.constant_response(evidence),
-            *classes.rare_classes(problem.data),
-            *classes.floored_probabilities(evidence),
-            *grids.best_at_edge(evidence),
             *merge_findings(self._findings()),
+            *run_checks(evidence),
         ]
 
     def _findings(self) -> Iterator[tuple[str, Finding]]:

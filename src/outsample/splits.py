@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -20,24 +20,11 @@ from sklearn.model_selection import (
 from outsample.data import Data
 from outsample.errors import InputError, counted, suggestion
 from outsample.numerics.arrays import Folds, Indices
+from outsample.splitters import Holdout
 
 AUTO_FOLDS = 10
 
 Pair = tuple[Indices, Indices]
-
-
-@dataclass(frozen=True)
-class Holdout:
-    """One random split. Make it with `holdout`."""
-
-    fraction: float
-
-
-def holdout(fraction: float = 0.2) -> Holdout:
-    """Return a ``cv`` that tests on a random ``fraction`` of the rows, or of the groups."""
-    if not isinstance(fraction, Real) or not 0 < fraction < 1:
-        raise InputError(f"holdout({fraction!r}): the fraction must lie between 0 and 1, as 0.2.")
-    return Holdout(float(fraction))
 
 
 @dataclass(frozen=True)
@@ -78,10 +65,25 @@ class Splits(Folds):
 
     @cached_property
     def time_ordered(self) -> bool:
-        """Whether there are several folds, each tested on rows after all its training rows."""
-        return len(self) > 1 and all(
-            self.train(fold).max() < self.test(fold).min() for fold in range(len(self))
-        )
+        """Whether the folds are blocks in order, each trained only on the past or beyond a gap."""
+        return len(self) > 1 and not self.complementary and bool((np.diff(self.rows) > 0).all())
+
+    @cached_property
+    def with_gaps_held_out(self) -> tuple["Splits", Indices] | None:
+        """Folds that also test the rows which these leave unused, and these positions in them.
+
+        None if a fold trains on a row twice, or on so few rows that a fit to them is quicker.
+        """
+        tests = []
+        for fold in range(len(self)):
+            uses = np.bincount(self.train(fold), minlength=self.n_rows)
+            if uses.max() > 1 or 2 * uses.sum() < self.n_rows:
+                return None
+            tests.append(np.flatnonzero(uses == 0))
+        starts = np.append(0, np.cumsum([len(test) for test in tests]))
+        places = [starts[i] + np.searchsorted(test, self.test(i)) for i, test in enumerate(tests)]
+        wider = Splits(np.concatenate(tests), starts, self.n_rows, self.scheme)
+        return wider, np.concatenate(places)
 
     @property
     def training_share(self) -> float:
@@ -133,6 +135,13 @@ def leave_one_out(data: Data) -> Splits:
         by_group = _from_ids(units, f"leave-one-group-out ({units.max() + 1:,} groups)")
         return replace(by_group, by_single_units=True)
     return Splits(np.arange(n), np.arange(n + 1), n, "leave-one-out", by_single_units=True)
+
+
+def bootstrap_counts(rng: np.random.Generator, n_resamples: int, n_units: int) -> Indices:
+    """Return how often each resample draws each unit."""
+    drawn = rng.integers(n_units, size=(n_resamples, n_units))
+    drawn += n_units * np.arange(n_resamples)[:, None]
+    return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
 
 
 def seeded(splitter: Any, seed: int) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from outsample import criteria
 from outsample.data import Data, weighted_mean
 from outsample.errors import InputError, listing
-from outsample.inference.intervals import Uncertainty, uncertainty
+from outsample.inference.intervals import Uncertainty, projection_df, uncertainty
 from outsample.inference.selection import near_minimum
 from outsample.inference.units import HeldOut, Spread
 from outsample.judging import Judging
@@ -41,7 +41,7 @@ def tabulate(
     splits: Splits,
     judging: Judging,
 ) -> Tabulation:
-    held_out = HeldOut(data, splits.rows, judging.loss, [outcome.held_out for outcome in outcomes])
+    held_out = HeldOut(data, splits, judging.loss, [outcome.held_out for outcome in outcomes])
     with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
         spreads = _summarise(held_out, None)
         _mark_failures(candidates, outcomes, spreads, judging.loss)
@@ -51,6 +51,8 @@ def tabulate(
         fits = judge_fits(candidates, outcomes, data, judging)
         # A search's df leaves the search out, so it says too little of how rows affect each other.
         df = np.where([outcome.columns is None for outcome in outcomes], fits.columns["df"], np.nan)
+        squares = np.array([outcome.trace_of_square for outcome in outcomes])
+        df = projection_df(df, squares, data.n_weighted)
         bars = uncertainty(held_out, spreads, fits.columns["train_error"], df, splits)
         low, high = bars.interval(error)
 

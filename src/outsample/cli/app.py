@@ -63,7 +63,8 @@ def compare(
         typer.Option(
             metavar="SCHEME",
             help="auto, loo, a number of folds (10), repeats x folds (5x10), a share to hold out "
-            "(0.2), time (rows are in time order), or a column of fold ids.",
+            "(0.2), time (train on earlier rows), gap or gap:ROWS (blocks with unused rows "
+            "around them), or a column of fold ids.",
         ),
     ] = "auto",
     groups: Annotated[

@@ -18,7 +18,7 @@ from outsample.models.formula import read_formula, response_of
 from outsample.report.cells import plain
 from outsample.report.text import as_csv
 from outsample.result import Assessment
-from outsample.splits import holdout
+from outsample.splitters import GapKFold, holdout
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,8 @@ def _read_cv(text: str, frame: pd.DataFrame) -> Any:
         return text
     if text == "time":
         return TimeSeriesSplit(5)
+    if gapped := re.fullmatch(r"gap(?::(\d+))?", text):
+        return GapKFold(gap=int(gapped[1]) if gapped[1] else None)
     if re.fullmatch(r"-?\d+", text):
         return int(text)
     if re.fullmatch(r"\d*\.\d+", text):
@@ -98,7 +100,7 @@ def _read_cv(text: str, frame: pd.DataFrame) -> Any:
         return frame[text]
     raise InputError(
         f"--cv {text!r} is not known. Use auto, loo, a number of folds (10), repeats x folds "
-        "(5x10), a share to hold out (0.2), time, or the name of a column of fold ids."
+        "(5x10), a share to hold out (0.2), time, gap, or the name of a column of fold ids."
     )
 
 

@@ -8,24 +8,30 @@ import numpy as np
 from outsample.data import Data, weighted_mean
 from outsample.losses import Loss
 from outsample.numerics.arrays import Floats, Indices
+from outsample.splits import Splits
 
 
 @dataclass(frozen=True)
 class Spread:
-    """The mean of some units' values, its plain standard error, and Pearson's kurtosis."""
+    """The mean of some units' values, its plain standard error, and Pearson's kurtosis.
+
+    ``serial`` is the variance that correlation between neighbours in time adds to the mean's.
+    """
 
     mean: float
     se: float
     kurtosis: float
+    serial: float
 
 
 class HeldOut:
-    """Every candidate's predictions for the same ``rows``. Losses are derived when asked for."""
+    """Every candidate's predictions for the same rows. Losses are derived when asked for."""
 
     def __init__(
-        self, data: Data, rows: Indices, loss: Loss, predictions: Sequence[Floats]
+        self, data: Data, splits: Splits, loss: Loss, predictions: Sequence[Floats]
     ) -> None:
-        self.loss, self.predictions = loss, predictions
+        self.loss, self.predictions, rows = loss, predictions, splits.rows
+        self._is_serial = splits.time_ordered and data.groups is None
         self.has_classes, self.has_groups = data.classes is not None, data.groups is not None
         self.n_weighted_rows = data.n_weighted
         self.observed = data.y[rows]
@@ -62,7 +68,19 @@ class HeldOut:
         scale = abs(mean) or 1.0
         pulls = values - mean
         pulls *= 1 / scale if weights is None else weights * (n / weights.sum() / scale)
+        in_runs = _variance_in_runs(pulls) * scale**2 if self._is_serial else 0.0
         squares = np.square(pulls, out=pulls)
         second, fourth = float(squares.sum()), float(np.einsum("i,i->", squares, squares))
         se = scale * np.sqrt(second / n / (n - 1)) if n > 1 else np.nan
-        return Spread(mean, float(se), n * fourth / second / second if second else 3.0)
+        kurtosis = n * fourth / second / second if second else 3.0
+        return Spread(mean, float(se), kurtosis, float(np.fmax(in_runs - se**2, 0)))
+
+
+def _variance_in_runs(deviations: Floats) -> float:
+    """Estimate the variance of a series' mean from the means of all runs of one length."""
+    n = len(deviations)
+    length = int(np.sqrt(n))
+    if length < 2:
+        return 0.0
+    sums = np.append(0, np.cumsum(deviations))
+    return float(np.mean(np.square(sums[length:] - sums[:-length])) / length / (n - length))

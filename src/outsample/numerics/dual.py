@@ -33,6 +33,8 @@ class DualFit:
     gains: Floats
     response: Floats
     """y as it enters the system: centred if there is an intercept, then weighted."""
+    is_spectral: bool = True
+    """Whether the vectors are orthonormal, and not a triangular factor."""
 
     @cached_property
     def coefficients(self) -> Floats:
@@ -52,6 +54,16 @@ class DualFit:
 
     def leverage(self) -> Floats:
         return np.where(self.sample.w > 0, 1 - self.alphas[:, None] * self._diagonal, 0.0)
+
+    def trace_of_square(self) -> Floats:
+        """Return tr(S S), from ``I - S = alpha M``."""
+        if self.is_spectral:
+            squares = np.square(self.gains).sum(axis=1)
+        else:  # a few columns of M stand for all, since each costs as much as n rows' leverages
+            columns = self.vectors @ self.vectors[:: 1 + len(self.vectors) // 100].T
+            squares = np.square(columns).sum(axis=0).mean() * len(self.vectors)
+        shortfall = 2 * self._diagonal.sum(axis=1) - self.alphas * squares
+        return np.asarray(len(self.sample) - self.alphas * shortfall)
 
     def inverse(self, candidate: int) -> Floats:
         """Return the matrix that takes y to the coefficients of the unweighted kernel."""
@@ -91,7 +103,7 @@ def fit_kernel(kernel: Floats, sample: Sample, alphas: Floats) -> list[DualFit]:
     for alpha in alphas:
         lower = cholesky((kernel + alpha * np.eye(n)).T, lower=True, overwrite_a=True)
         vectors = lapack.dtrtri(lower, lower=True, overwrite_c=True)[0].T
-        fits.append(DualFit(sample, np.array([alpha]), vectors, np.ones((1, n)), response))
+        fits.append(DualFit(sample, np.array([alpha]), vectors, np.ones((1, n)), response, False))
     return fits
 
 

@@ -26,6 +26,7 @@ class Facts:
     select: str
     best: str
     minimum: str
+    expected_error: dict[str, float]
     random_state: int
     table: list[dict[str, Any]]
     notes: list[str]

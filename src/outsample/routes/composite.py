@@ -29,6 +29,9 @@ class Transformed(Path):
     def df(self) -> Floats:
         return self.inner.df()
 
+    def trace_of_square(self) -> Floats:
+        return self.inner.trace_of_square()
+
     @cached_property
     def loo(self) -> Floats | None:
         return self.inner.loo

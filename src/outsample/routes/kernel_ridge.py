@@ -88,6 +88,9 @@ class KernelRidgePath(Path):
     def df(self) -> Floats:
         return np.asarray(self.leverage().sum(axis=1))
 
+    def trace_of_square(self) -> Floats:
+        return np.concatenate([dual.trace_of_square() for dual in self.duals])
+
     @cached_property
     def loo(self) -> Floats:
         loo = np.vstack([dual.delete_rows() for dual in self.duals])

@@ -141,6 +141,10 @@ class ProjectionPath(PlanePath):
     def df(self) -> Floats:
         return self.fit.df
 
+    def trace_of_square(self) -> Floats:
+        shares = self.fit.gains * self.fit.spectrum.squares
+        return np.asarray(np.square(shares).sum(axis=1) + self.fit.intercept)
+
     @cached_property
     def loo(self) -> Floats | None:
         return deletion.delete_rows(self.fit, self.data.sample, self.margin)
@@ -287,6 +291,9 @@ class WidePath(PlanePath):
 
     def df(self) -> Floats:
         return np.asarray(self.leverage().sum(axis=1))
+
+    def trace_of_square(self) -> Floats:
+        return self.fit.dual.trace_of_square()
 
     @cached_property
     def loo(self) -> Floats | None:

@@ -19,6 +19,7 @@ class Outcome:
     route: str
     held_out: Floats
     df: float = np.nan
+    trace_of_square: float = np.nan
     train_error: float = np.nan
     fit_error: float = np.nan
     """On the rows fitted, whatever the loss: the squared error or, for classes, the deviance."""

@@ -49,6 +49,10 @@ class Path:
     def df(self) -> Floats:
         return np.full(self.size, np.nan)
 
+    def trace_of_square(self) -> Floats:
+        """Return tr(S S) where it comes free. It narrows the error bars of a shrinking fit."""
+        return np.full(self.size, np.nan)
+
     @cached_property
     def loo(self) -> Floats | None:
         """Each row's prediction from a fit to all the others."""
@@ -61,7 +65,13 @@ class Path:
     def held_out(self, splits: Splits) -> Floats | None:
         if splits.leaves_one_out:
             return self.loo
-        return self.without_folds(splits) if splits.complementary else None
+        if splits.complementary:
+            return self.without_folds(splits)
+        if splits.with_gaps_held_out is None:
+            return None
+        wider, positions = splits.with_gaps_held_out
+        predictions = self.without_folds(wider)
+        return None if predictions is None else predictions[:, positions]
 
     def resampled(self, counts: Indices) -> Floats | None:
         """Predict all rows from the first candidate's fit to each resample, given as row counts."""

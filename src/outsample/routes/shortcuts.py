@@ -102,8 +102,9 @@ class WholeFit:
             return outcomes
         fitted, candidates = self.path.fitted(), list(self.part.members.values())
         if loss is not None:
-            for index, (outcome, df) in enumerate(zip(outcomes, self.path.df(), strict=True)):
-                outcome.df = float(df)
+            df, squares = self.path.df().tolist(), self.path.trace_of_square().tolist()
+            for index, outcome in enumerate(outcomes):
+                outcome.df, outcome.trace_of_square = df[index], squares[index]
                 outcome.score_training(fitted[index], self.data, loss, candidates[index])
                 outcome.columns = self.front.name_columns(self.path.chosen_columns(index))
                 if np.isnan(fitted[index].sum()):

@@ -164,6 +164,16 @@ class Candidate:
         return "poisson" if isinstance(last, PoissonRegressor) else "other"
 
     @property
+    def tunes_itself(self) -> bool:
+        """Whether the last step searches over columns or settings as part of its fit."""
+        last = self.steps[-1]
+        if not last.kind.__module__.startswith("outsample."):
+            return "cv" in last.settings
+        levers = [last.settings[name] for name in ("lam", "bandwidth") if name in last.settings]
+        is_left_open = levers == [None] and last.settings.get("df") is None
+        return is_left_open or not last.settings.keys().isdisjoint({"size", "cv"})
+
+    @property
     def gives_probabilities(self) -> bool:
         last = self.steps[-1]
         may_differ = last.changes.keys() & {"probability", "loss", "voting", "estimator"}
