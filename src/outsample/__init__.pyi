@@ -1,5 +1,9 @@
 from .assessment import assess as assess
 from .candidates import grid as grid
+from .covariance import EffectiveDf as EffectiveDf
+from .covariance import Optimism as Optimism
+from .covariance import effective_df as effective_df
+from .covariance import optimism as optimism
 from .errors import InputError as InputError
 from .findings import Check as Check
 from .inference.paired import Paired as Paired

@@ -6,6 +6,7 @@ from outsample.comparison import compare, with_auc
 from outsample.errors import require_choice
 from outsample.inference.selection import RULES
 from outsample.judging import Judging, read_loss
+from outsample.parametric import with_effective_df
 from outsample.preparation import prepare
 from outsample.result import Assessment
 from outsample.routes.evaluation import Running
@@ -24,6 +25,7 @@ def assess(
     sigma2: float | None = None,
     convention: str = "esl",
     select: str = "one_se",
+    effective_df: bool = False,
     missing: str = "drop",
     route: str = "auto",
     n_jobs: int | None = None,
@@ -60,6 +62,9 @@ def assess(
         Whose AIC and BIC to report.
     select : {"one_se", "min", "cp", "aic", "bic", "gcv"}, default "one_se"
         "one_se" takes the simplest model within one standard error of the lowest error.
+    effective_df : bool, default False
+        Measure the df of forests, searches and other models that have no trace, by 100 refits
+        to simulated responses, and so give them Cp, AIC and BIC.
     missing : {"drop", "raise", "impute"}, default "drop"
         What to do with rows that some candidate cannot take. They leave for all alike.
     route : {"auto", "refit"}, default "auto"
@@ -94,6 +99,8 @@ def assess(
     is_automatic = isinstance(cv, str) and cv == "auto"
     splits = None if is_automatic else make_splits(cv, data, problem.n_given, candidates[0].seed)
     comparison = compare(candidates, data, judging, splits, running)
+    if effective_df:
+        comparison = with_effective_df(comparison, candidates, data, running)
     if data.classes is not None:
         comparison = with_auc(comparison, candidates, data, running)
     return Assessment(problem, comparison, select)

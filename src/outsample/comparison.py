@@ -74,7 +74,7 @@ def with_auc(
         outcomes = Evaluation(candidates, data, None, running).run(splits)
         note = f"AUC compares only rows in the same fold, so it has {n_folds} folds of its own."
     observed = data.y[splits.rows]
-    weights = np.ones(len(observed)) if data.weights is None else data.weights[splits.rows]
+    weights = data.w[splits.rows]
     areas = np.array(
         [within_fold_auc(each.held_out, observed, weights, splits) for each in outcomes]
     )

@@ -47,6 +47,22 @@ class Data:
         )
 
     @property
+    def w(self) -> Floats:
+        """The weights, or ones."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def units(self) -> Indices:
+        """Number the things that splits and resamples keep whole: the groups, or else the rows."""
+        if self.groups is None:
+            return np.arange(len(self))
+        return np.unique(self.groups, return_inverse=True)[1]
+
+    def as_drawn(self) -> "Data":
+        """Make each row a group, so that its copies in a resample stay together in any split."""
+        return replace(self, groups=self.units, is_resample=self.groups is None)
+
+    @property
     def n_classes(self) -> int:
         return 0 if self.classes is None else len(self.classes)
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from outsample.checks.rows import missing_values
 from outsample.data import Data
 from outsample.errors import InputError, listing, require_choice
 from outsample.findings import Check, Finding, merge_findings
@@ -101,7 +100,7 @@ def nested_test(
         else _likelihood_ratio(small, large, data, loss)
     )
     checks = [
-        *missing_values(len(data), problem.n_given, problem.dropped, {}),
+        *problem.gaps(),
         *merge_findings((fit.name, finding) for fit in (small, large) for finding in fit.findings),
     ]
     return NestedTest(statistic, df, pvalue, small.name, large.name, len(data), tuple(checks))

@@ -10,8 +10,10 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 
 from outsample.candidates import Grid, expand, read_models
+from outsample.checks.rows import missing_values
 from outsample.data import Data, Features, own_copy, take_rows
 from outsample.errors import InputError, counted, listing, require_choice
+from outsample.findings import Check
 from outsample.inputs import find_gaps, read_column, read_features, read_weights
 from outsample.missing import REFUSED, UNUSED, WORST_FIRST, columns_of, fate_of_gaps
 from outsample.models.fitting import wrapped
@@ -50,6 +52,10 @@ class Problem:
     dropped: dict[str, int]
     imputed: dict[str, int]
     checksum: bytes
+
+    def gaps(self) -> list[Check]:
+        """Say which rows left, and which cells are filled."""
+        return list(missing_values(len(self.data), self.n_given, self.dropped, self.imputed))
 
     def fit(self, member: int) -> Any:
         """Return one candidate fitted to all the rows."""

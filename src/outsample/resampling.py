@@ -1,112 +1,59 @@
 """Redo a whole procedure, selection included, on bootstrap resamples."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
 from outsample.comparison import compare
-from outsample.data import Data, are_finite
-from outsample.errors import InputError
-from outsample.findings import Finding
+from outsample.data import Data, Features
 from outsample.judging import Judging
 from outsample.numerics.arrays import Floats, Indices
-from outsample.routes.attempts import Attempt, attempt, watched
-from outsample.routes.jobs import Job, routed_jobs, whole_refit
-from outsample.routes.path import Path
-from outsample.routes.shortcuts import WholeFit, fit_to_all_rows
+from outsample.progress import tracked
+from outsample.routes.attempts import Attempt, watched
+from outsample.routes.fitter import Refitter, Troubles
 from outsample.routes.steps import Candidate
-from outsample.splits import bootstrap_counts
-
-CELLS_PER_BLOCK = 500_000
 
 
-@dataclass(frozen=True)
-class Procedure:
-    """Fit one candidate or, given several, choose among them as `assess` would and fit that."""
+class Chooser:
+    """Stands in for the `Fitter` of one model: it chooses as `assess` would, and fits that."""
 
-    candidates: Sequence[Candidate]
-    judging: Judging
-    select: str
+    def __init__(
+        self,
+        candidates: Sequence[Candidate],
+        data: Data,
+        rule: tuple[Judging, str],
+        n_jobs: int | None,
+    ) -> None:
+        self.candidates, self.data, self.rule, self.n_jobs = candidates, data, rule, n_jobs
+        self.troubles = Troubles()
 
-    def run(self, data: Data, train: Indices | None) -> Attempt:
-        """Fit to the ``train`` rows, or to all, and predict every row."""
-        member = 0
-        if len(self.candidates) > 1:
-            with watched(data.rows) as watch:
-                rows = data if train is None else data.take(train)
-                member = compare(self.candidates, rows, self.judging).choose(self.select)
-            if watch.failure is not None:
-                return Attempt(None, watch)
-        job = Job([], [whole_refit(member, self.candidates[member])])
-        return attempt(job, data, train, None)[member]
+    def once(self) -> Floats:
+        return self._stacked([_choose_and_fit(self.candidates, self.rule, self.data, self.data.X)])
 
-
-class Bootstrap:
-    """A procedure's fit to all rows, and to resamples of the rows or of whole groups."""
-
-    def __init__(self, procedure: Procedure, data: Data, brute_force: bool) -> None:
-        self.procedure, self.data = procedure, data
-        self.findings: list[Finding] = []
-        self.failures: list[str] = []
-        self._path = None if brute_force else self._route()
-        if self._path is not None:
-            self.fitted: Floats = self._path.fitted()[0]
-            return
-        whole = procedure.run(data, None)
-        if whole.predicted is None:
-            raise InputError(f"The model cannot be fitted: {whole.watch.failure}")
-        self.fitted = whole.predicted
-        self.findings += whole.watch.findings
-
-    def _route(self) -> Path | None:
-        """Return the fit on a route that can solve resamples together."""
-        if len(self.procedure.candidates) > 1:
-            return None
-        for job in routed_jobs({0: self.procedure.candidates[0]}).values():
-            (fit,) = fit_to_all_rows(job, self.data)
-            if isinstance(fit, WholeFit):
-                (outcome,) = fit.score(self.procedure.judging.loss)
-                self.findings += outcome.findings + fit.front.name_findings(fit.path.findings(0))
-                is_served = outcome.route == fit.part.route
-                if is_served and fit.path.resampled(np.ones((1, len(self.data)), int)) is not None:
-                    return fit.path
-        return None
-
-    def blocks(
-        self, n_boot: int, seed: int, n_jobs: int | None
-    ) -> Iterator[tuple[Indices, Floats]]:
-        """Yield, for each resample, how often each row was drawn and its prediction."""
-        data, rng = self.data, np.random.default_rng(seed)
-        units = (
-            np.arange(len(data))
-            if data.groups is None
-            else np.unique(data.groups, return_inverse=True)[1]
+    def on_resamples(self, counts: Indices) -> Floats:
+        drawn, rows = self.data.as_drawn(), np.arange(len(self.data))
+        results = Parallel(n_jobs=self.n_jobs, return_as="generator")(
+            delayed(_choose_and_fit)(
+                self.candidates, self.rule, drawn.take(np.repeat(rows, each)), drawn.X
+            )
+            for each in counts
         )
-        n_units = int(units.max()) + 1
-        # As a group, a row's copies stay on one side of every split that the procedure makes.
-        as_drawn = replace(data, groups=units, is_resample=data.groups is None)
-        per_block = max(CELLS_PER_BLOCK // len(data), 4)
-        for first in range(0, n_boot, per_block):
-            size = min(per_block, n_boot - first)
-            counts = bootstrap_counts(rng, size, n_units)[:, units]
-            predicted = None if self._path is None else self._path.resampled(counts)
-            predicted = (
-                np.full((size, *self.fitted.shape), np.nan) if predicted is None else predicted
-            )
-            left = np.flatnonzero(~are_finite(predicted))
-            trains = (np.repeat(np.arange(len(data)), counts[index]) for index in left)
-            refits = Parallel(n_jobs=n_jobs)(
-                delayed(self.procedure.run)(as_drawn, rows) for rows in trains
-            )
-            succeeded = np.ones(size, dtype=bool)
-            for index, refit in zip(left, refits, strict=True):
-                self.findings += refit.watch.findings
-                if refit.predicted is None:
-                    self.failures.append(str(refit.watch.failure))
-                    succeeded[index] = False
-                else:
-                    predicted[index] = refit.predicted
-            if succeeded.any():
-                yield counts[succeeded], predicted[succeeded]
+        return self._stacked(list(tracked(results, len(counts))))[None]
+
+    def _stacked(self, attempts: list[Attempt]) -> Floats:
+        failed = self.data.no_predictions(len(self.data))
+        for attempt in attempts:
+            self.troubles.note(0, attempt)
+        return np.array([failed if each.predicted is None else each.predicted for each in attempts])
+
+
+def _choose_and_fit(
+    candidates: Sequence[Candidate], rule: tuple[Judging, str], training: Data, X: Features
+) -> Attempt:
+    judging, select = rule
+    with watched(training.rows) as watch:
+        chosen = candidates[compare(candidates, training, judging).choose(select)]
+    if watch.failure is not None:
+        return Attempt(None, watch)
+    return Refitter({0: chosen}, routed=frozenset())(training, X)[0]

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outsample.checks import rows
 from outsample.checks.battery import run_checks
 from outsample.checks.evidence import Evidence
 from outsample.comparison import Comparison
@@ -226,7 +225,7 @@ class Assessment:
             rule=self.rule,
         )
         return [
-            *rows.missing_values(self.n_rows, problem.n_given, problem.dropped, problem.imputed),
+            *problem.gaps(),
             *merge_findings(self._findings()),
             *run_checks(evidence),
         ]
@@ -248,7 +247,9 @@ class Assessment:
         if np.isfinite(self.sigma2):
             source = "as given" if self.sigma2_source is None else f"from {self.sigma2_source}"
             yield f"Noise variance sigma2 = {cells.number(self.sigma2)}, {source}."
-        if any(outcome.columns is not None for outcome in self._comparison.outcomes):
+        if "df_se" in self._comparison.numbers.columns:
+            yield "Where df has an error, it was measured by refitting to simulated responses."
+        elif any(outcome.columns is not None for outcome in self._comparison.outcomes):
             yield "df counts the columns that a search chose, not the search, so it is too small."
         if not self._comparison.splits.leaves_one_out:
             share = self._comparison.splits.training_share

@@ -19,7 +19,7 @@ def smoother_matrix(model: Any, X: Any, *, sample_weight: Any = None) -> Floats:
     n = read_features(X).shape[0]
     require_memory(n * n, f"The smoother matrix of {n:,} rows", "leverage() gives its diagonal.")
     name, path = _fit(model, X, sample_weight)
-    return _require_linear(name, None if path is None else path.smoother(0))
+    return _require_linear(name, None if path is None else path.smoother(0, path.data.X))
 
 
 def leverage(model: Any, X: Any, *, sample_weight: Any = None) -> Floats:

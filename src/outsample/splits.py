@@ -19,7 +19,7 @@ from sklearn.model_selection import (
 
 from outsample.data import Data
 from outsample.errors import InputError, counted, suggestion
-from outsample.numerics.arrays import Folds, Indices
+from outsample.numerics.arrays import Floats, Folds, Indices
 from outsample.splitters import Holdout
 
 AUTO_FOLDS = 10
@@ -137,13 +137,6 @@ def leave_one_out(data: Data) -> Splits:
     return Splits(np.arange(n), np.arange(n + 1), n, "leave-one-out", by_single_units=True)
 
 
-def bootstrap_counts(rng: np.random.Generator, n_resamples: int, n_units: int) -> Indices:
-    """Return how often each resample draws each unit."""
-    drawn = rng.integers(n_units, size=(n_resamples, n_units))
-    drawn += n_units * np.arange(n_resamples)[:, None]
-    return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-
-
 def seeded(splitter: Any, seed: int) -> Any:
     """Return the splitter, or a copy with this seed if it would draw at random without one."""
     if getattr(splitter, "random_state", 0) is not None:
@@ -154,11 +147,7 @@ def seeded(splitter: Any, seed: int) -> Any:
 
 
 def _units(data: Data) -> Indices:
-    """Number the things that splitting keeps whole: the groups, or else the rows."""
-    if data.groups is None:
-        return np.arange(len(data))
-    units = np.unique(data.groups, return_inverse=True)[1]
-    if not units.any():
+    if not (units := data.units).any():
         raise InputError("groups has only 1 group, so none can be held out. Check the column.")
     return units
 
@@ -221,14 +210,19 @@ def _balanced_folds(units: Indices, codes: Indices, n_folds: int, seed: int) -> 
     return folds
 
 
+def spread_evenly(strata: Indices, seed: int) -> Floats:
+    """Place each stratum evenly over (0, 1) in random order, so that any cut is in proportion."""
+    rng, places = np.random.default_rng(seed), np.empty(len(strata))
+    for stratum, size in enumerate(np.bincount(strata)):
+        places[strata == stratum] = (rng.permutation(size) + 0.5) / max(size, 1)
+    return places
+
+
 def _random_holdout(fraction: float, data: Data, seed: int) -> Splits:
     units = _units(data)
     strata = _class_counts(units, _strata(data)).argmax(axis=1)
     n_test = int(np.clip(round(fraction * len(strata)), 1, len(strata) - 1))
-    # Each stratum is spread evenly over (0, 1) in random order, so any cut is in proportion.
-    rng, places = np.random.default_rng(seed), np.empty(len(strata))
-    for stratum, size in enumerate(np.bincount(strata)):
-        places[strata == stratum] = (rng.permutation(size) + 0.5) / max(size, 1)
+    places = spread_evenly(strata, seed)
     test = np.flatnonzero(np.isin(units, np.argsort(places, kind="stable")[:n_test]))
     what = counted(n_test, "row" if data.groups is None else "whole group")
     return Splits(test, np.array([0, len(test)]), len(data), f"a holdout of {what}")

@@ -50,7 +50,8 @@ def tabulate(
         )
         fits = judge_fits(candidates, outcomes, data, judging)
         # A search's df leaves the search out, so it says too little of how rows affect each other.
-        df = np.where([outcome.columns is None for outcome in outcomes], fits.columns["df"], np.nan)
+        is_trace = [each.columns is None and np.isnan(each.df_se) for each in outcomes]
+        df = np.where(is_trace, fits.columns["df"], np.nan)
         squares = np.array([outcome.trace_of_square for outcome in outcomes])
         df = projection_df(df, squares, data.n_weighted)
         bars = uncertainty(held_out, spreads, fits.columns["train_error"], df, splits)

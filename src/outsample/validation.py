@@ -1,31 +1,32 @@
 """`validate`: the bootstrap estimate of how much a model flatters itself."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from outsample import losses
-from outsample.checks import classes, rows
+from outsample.checks import classes
 from outsample.criteria import variance
-from outsample.data import Data
+from outsample.data import Data, are_finite
+from outsample.draws import read_resamples, resamples
 from outsample.errors import InputError, counted, listing, require_choice
-from outsample.findings import Check, merge_findings
+from outsample.findings import Check
 from outsample.inference.measures import measure, no_information, point632
 from outsample.inference.selection import RULES
 from outsample.judging import Judging, read_loss
 from outsample.losses import Loss
-from outsample.models.base import require_count
 from outsample.numerics.arrays import Floats
 from outsample.preparation import Problem, prepare
 from outsample.report.text import validation_text
-from outsample.resampling import Bootstrap, Procedure
+from outsample.resampling import Chooser
 from outsample.routes.evaluation import Running
+from outsample.routes.fitter import Fitter
 
 COLUMNS = ("apparent", "optimism", "corrected", "oob", "point632", "point632plus")
-MOST_RESAMPLES = 1_000_000
+CELLS_PER_BLOCK = 500_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,8 +89,7 @@ def validate(
     """
     require_choice("select", select, RULES)
     running = Running.read(route, n_jobs)
-    if require_count("n_boot", n_boot, 1) > MOST_RESAMPLES:
-        raise InputError(f"n_boot={n_boot:,} exceeds the limit of {MOST_RESAMPLES:,}. Lower it.")
+    n_boot = read_resamples("n_boot", n_boot)
     problem = prepare(
         model,
         X,
@@ -101,24 +101,32 @@ def validate(
     )
     candidates, data = problem.candidates, problem.data
     judging = Judging(read_loss(loss, candidates, data))
-    bootstrap = Bootstrap(Procedure(candidates, judging, select), data, running.brute_force)
-    measures = _Measures(data, _losses_for(problem, judging.loss))
-    for counts, predicted in bootstrap.blocks(n_boot, candidates[0].seed, n_jobs):
-        measures.add(counts, predicted)
-    if 2 * len(bootstrap.failures) > n_boot:
-        raise InputError(f"The model failed on most resamples: {bootstrap.failures[0]}")
+    procedure: Fitter | Chooser
+    if len(candidates) == 1:
+        procedure, name = Fitter(candidates, data, running), candidates[0].name
+    else:
+        procedure = Chooser(candidates, data, (judging, select), n_jobs)
+        name = f"The choice among {len(candidates)} models"
+    (fitted,) = procedure.once()
+    procedure.troubles.require_any(fitted)
 
-    table = measures.table(bootstrap.fitted)
-    name = (
-        candidates[0].name if len(candidates) == 1 else f"The choice among {len(candidates)} models"
-    )
+    measures = _Measures(data, _losses_for(problem, judging.loss))
+    for counts in resamples(data, n_boot, candidates[0].seed, max(CELLS_PER_BLOCK // len(data), 4)):
+        (predicted,) = procedure.on_resamples(counts)
+        if (succeeded := are_finite(predicted)).any():
+            measures.add(counts[succeeded], predicted[succeeded])
+    failures = procedure.troubles.failures.get(0, [])
+    if 2 * len(failures) > n_boot:
+        raise InputError(f"The model failed on most resamples: {failures[0]}")
+
+    table = measures.table(fitted)
     checks = (
-        *rows.missing_values(len(data), problem.n_given, problem.dropped, problem.imputed),
+        *problem.gaps(),
         *classes.rare_classes(data),
-        *merge_findings((name, finding) for finding in bootstrap.findings),
-        *_gaps(bootstrap, measures, table),
+        *procedure.troubles.checks([replace(candidates[0], name=name)], "and were left out"),
+        *_gaps(fitted, measures, table),
     )
-    return Validation(table, name, len(data), n_boot - len(bootstrap.failures), checks)
+    return Validation(table, name, len(data), n_boot - len(failures), checks)
 
 
 def _losses_for(problem: Problem, chosen: Loss) -> list[Loss]:
@@ -133,7 +141,7 @@ class _Measures:
 
     def __init__(self, data: Data, scored: Sequence[Loss]) -> None:
         self.y, self.losses = data.y, scored
-        self.weights = np.ones(len(data)) if data.weights is None else data.weights
+        self.weights = data.w
         self.calibrate = data.n_classes == 2 and losses.BRIER in scored
         self.blocks: list[dict[str, Floats]] = []
         self.times_out = np.zeros(len(data))
@@ -183,14 +191,8 @@ def _defined_mean(values: Floats) -> float:
 
 
 def _gaps(
-    bootstrap: Bootstrap, measures: _Measures, table: dict[str, tuple[float, ...]]
+    fitted: Floats, measures: _Measures, table: dict[str, tuple[float, ...]]
 ) -> Iterator[Check]:
-    if bootstrap.failures:
-        yield Check(
-            "failed",
-            f"{counted(len(bootstrap.failures), 'resample')} left out, because the model failed: "
-            f"{bootstrap.failures[0]}",
-        )
     undefined = {
         name: int((~np.isfinite(measures.values(name)[:2])).any(axis=0).sum()) for name in table
     }
@@ -200,5 +202,5 @@ def _gaps(
             f"Some resamples do not count towards {listing(names)}. A slope needs predictions that "
             "vary and do not separate the classes, and AUC and R² a response that varies.",
         )
-    if losses.DEVIANCE in measures.losses and losses.probability_floor(bootstrap.fitted).any():
+    if losses.DEVIANCE in measures.losses and losses.probability_floor(fitted).any():
         yield Check("probability_floor", classes.FLOOR_MESSAGE.capitalize())

@@ -81,8 +81,7 @@ def no_better_than_the_mean(evidence: Evidence) -> Iterator[Check]:
 def _means(evidence: Evidence) -> Floats:
     """Predict each fold by the mean of its training rows."""
     data, splits = evidence.data, evidence.splits
-    weights = np.ones(len(data)) if data.weights is None else data.weights
-    terms = np.column_stack([data.numbers, np.ones(len(data))]) * weights[:, None]
+    terms = np.column_stack([data.numbers, np.ones(len(data))]) * data.w[:, None]
     if splits.complementary:
         sums = terms.sum(axis=0) - np.add.reduceat(terms[splits.rows], splits.starts[:-1])
     else:
@@ -97,12 +96,13 @@ def criterion_misleads(evidence: Evidence) -> Iterator[Check]:
         return
     values, is_alive = evidence.columns[rule], np.isfinite(evidence.columns["cv_error"])
     candidates = list(zip(evidence.candidates, values, is_alive, strict=True))
-    if names := [c.name for c, value, _ in candidates if c.tunes_itself and np.isfinite(value)]:
+    names = [c.name for c, value, _ in candidates if c.tunes_itself and np.isfinite(value)]
+    if names and "df_se" not in evidence.columns:
         yield Check(
             "search_not_counted",
             f"{listing(names, most=3)} searched or tuned on the response, which df does not "
             f"count, so {rule} flatters it. Choose by held-out error (one_se or min), which "
-            "redoes the search in every fold.",
+            "redoes the search in every fold, or pass effective_df=True.",
         )
     if names := [c.name for c, value, alive in candidates if alive and np.isnan(value)]:
         yield Check(

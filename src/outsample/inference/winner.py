@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from outsample.draws import bootstrap_counts
 from outsample.inference.intervals import Uncertainty
 from outsample.inference.paired import paired
 from outsample.inference.units import HeldOut
 from outsample.numerics.arrays import Floats
-from outsample.splits import bootstrap_counts
 
 N_RESAMPLES = 1000
 MOST_BUCKETS = 500

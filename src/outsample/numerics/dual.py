@@ -121,11 +121,11 @@ class WideFit:
         slopes = self.dual.coefficients @ self.moments.centred[:, :-1] / self.units**2
         return Planes.through_means(self.moments, slopes)
 
-    def smoother(self, candidate: int) -> Floats:
+    def smoother(self, candidate: int, X: Floats) -> Floats:
         sample, moments = self.dual.sample, self.moments
-        scaled = (sample.X - moments.origin[:-1] - moments.mean[:-1]) / self.units
+        new, own = ((each - moments.origin[:-1] - moments.mean[:-1]) for each in (X, sample.X))
         mean_part = self.intercept * sample.w / moments.weight
-        return np.asarray(scaled @ scaled.T @ self.dual.inverse(candidate) + mean_part)
+        return np.asarray(new / self.units**2 @ own.T @ self.dual.inverse(candidate) + mean_part)
 
 
 def fit_wide(sample: Sample, problem: Shrinkage) -> WideFit | None:

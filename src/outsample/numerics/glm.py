@@ -45,7 +45,6 @@ BERNOULLI = Family(
     logistic, lambda m: m * (1 - m), lambda t: np.logaddexp(0, t), lambda m: np.log(m / (1 - m))
 )
 POISSON = Family(np.exp, lambda m: m, np.exp, np.log)
-GAUSSIAN = Family(np.copy, np.ones_like, lambda t: t * t / 2, float)
 
 
 @dataclass(frozen=True)

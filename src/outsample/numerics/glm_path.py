@@ -113,10 +113,11 @@ class GlmFit:
         return predictors
 
     def resampled(self, counts: Indices) -> Floats:
-        """Return the first candidate's predictors at all rows, for each row of ``counts``."""
-        weights = counts * self.sample.w
-        refits = self.glm.solve(weights, self._penalties(0, weights), self.coefficients[0])
-        return refits @ self.glm.design.T
+        """Return coefficients of the shape (candidates, rows of ``counts``, columns)."""
+        weights, starts = counts * self.sample.w, enumerate(self.coefficients)
+        return np.array(
+            [self.glm.solve(weights, self._penalties(c, weights), b) for c, b in starts]
+        )
 
     def _penalties(self, candidate: int, weights: Floats) -> Floats:
         intercept = int(self.penalty.intercept)

@@ -8,7 +8,9 @@ import numpy as np
 from outsample.numerics.arrays import Floats, Sample
 from outsample.numerics.blocks import for_each, row_blocks
 from outsample.numerics.moments import CrossProducts, Moments, solve_accurately
-from outsample.numerics.spectrum import Spectrum, principal_axes
+from outsample.numerics.spectrum import Spectrum, cholesky_slopes, principal_axes
+
+MOST_PENALTIES_BY_CHOLESKY = 3
 
 
 @dataclass(frozen=True)
@@ -88,9 +90,9 @@ class LinearFit:
             leverage *= weights
         return leverage
 
-    def smoother(self, sample: Sample, candidate: int) -> Floats:
-        scores = self.scores(sample.X)
-        return ((scores * self.gains[candidate]) @ scores.T + self.mean_gain) * sample.w
+    def smoother(self, sample: Sample, candidate: int, X: Floats) -> Floats:
+        pulls = (self.scores(X) * self.gains[candidate]) @ self.scores(sample.X).T
+        return (pulls + self.mean_gain) * sample.w
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,17 @@ class Shrinkage:
         if self.cutoff:
             gains[:, squares <= self.cutoff**2 * squares.max(initial=0)] = 0
         return LinearFit(moments, spectrum, gains, self.intercept)
+
+    def planes(self, moments: Moments) -> Planes | None:
+        """Like `solve`, for when only predictions are wanted. A few penalties skip the spectrum."""
+        if len(self.alphas) <= MOST_PENALTIES_BY_CHOLESKY and not moments.is_root:
+            slopes = [
+                cholesky_slopes(moments, self.standardise, a, self.cutoff) for a in self.alphas
+            ]
+            if all(each is not None for each in slopes):
+                return Planes.through_means(moments, np.array(slopes))
+        fit = self.solve(moments)
+        return None if fit is None else fit.planes
 
     def fit(self, sample: Sample, totals: CrossProducts | None = None) -> LinearFit:
         return solve_accurately(self.solve, sample, self.intercept, totals)[1]

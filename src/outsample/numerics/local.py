@@ -37,9 +37,9 @@ class LocalFit:
         """Predict some rows, each from those with another label."""
         return self._smooth(self.sample.X[rows], labels, labels[rows])[0]
 
-    def smoother(self) -> Floats:
-        matrix = np.zeros((len(self.sample), len(self.sample)))
-        self._smooth(self.sample.X, matrix=matrix)
+    def smoother(self, X: Floats) -> Floats:
+        matrix = np.zeros((len(X), len(self.sample)))
+        self._smooth(X, matrix=matrix)
         return matrix
 
     def _smooth(

@@ -68,7 +68,7 @@ class CrossProducts:
         about = typical_row(sample, intercept) if origin is None else origin
 
         def block_products(rows: slice) -> Floats:
-            block = _augmented(sample.take(rows), about)
+            block = augmented(sample.take(rows), about)
             return block.T @ block
 
         width = len(about) + 1
@@ -133,7 +133,7 @@ def _orthogonal_moments(sample: Sample, intercept: bool) -> Moments:
     width = len(origin) + 1
 
     def block_root(rows: slice) -> Floats:
-        return _triangle(_augmented(sample.take(rows), origin))
+        return _triangle(augmented(sample.take(rows), origin))
 
     root: Floats = np.empty((0, width))
     for part in in_threads(block_root, row_blocks(len(sample), width, 8 * width)):
@@ -154,7 +154,7 @@ def typical_row(sample: Sample, intercept: bool) -> Floats:
     return np.asarray(np.sort(few, axis=0)[len(few) // 2])
 
 
-def _augmented(sample: Sample, origin: Floats) -> Floats:
+def augmented(sample: Sample, origin: Floats) -> Floats:
     # Matching X's layout keeps the copy sequential for the column-major arrays of data frames.
     X = sample.X
     block = np.empty_like(X, np.float64, shape=(len(X), len(origin) + 1))

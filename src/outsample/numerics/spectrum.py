@@ -47,6 +47,23 @@ def principal_axes(moments: Moments, standardise: bool, penalty: float) -> Spect
     return _in_raw_units(standard, moments)
 
 
+def cholesky_slopes(
+    moments: Moments, standardise: bool, penalty: float, cutoff: float
+) -> Floats | None:
+    """Solve one ridge system, or return None unless it is far from singular and from the cutoff."""
+    if not varying_columns(moments).all():
+        return None
+    units = moments.spread if standardise else np.ones_like(moments.spread)
+    system = moments.centred[:-1, :-1] / np.outer(units, units)
+    system.flat[:: len(system) + 1] += penalty
+    factor, failed = lapack.dpotrf(system.T, clean=False)
+    # The estimate is in the 1-norm, which for a symmetric matrix errs on the safe side.
+    ratio = 0 if failed else lapack.dpocon(factor, np.abs(system).sum(axis=1).max())[0]
+    if not ratio > max(moments.cancellation / WORST_CONDITION, 10 * cutoff**2):
+        return None
+    return np.asarray(lapack.dpotrs(factor, moments.centred[-1, :-1] / units)[0] / units)
+
+
 def leading_axes(moments: Moments) -> Spectrum | None:
     """Orthogonalise the columns in order, so that the first j scores span the first j columns.
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from outsample.data import Data, take_rows
+from outsample.data import Data, Features, take_rows
 from outsample.errors import InputError, LimitError
 from outsample.findings import Finding, UnseenLevelWarning
 from outsample.numerics.arrays import Floats, Indices
@@ -67,14 +67,21 @@ def attempt(
     job: Job, data: Data, train: Indices | None, test: Indices | None
 ) -> dict[int, Attempt]:
     """Predict the ``test`` rows from the ``train`` rows. None stands for all rows."""
-    rows = data.rows if test is None else data.rows[test]
+    X, rows = (data.X, data.rows) if test is None else (take_rows(data.X, test), data.rows[test])
+    return attempt_on(job, data if train is None else data.take(train), X, rows, train is None)
+
+
+def attempt_on(
+    job: Job, training: Data, X: Features, rows: Indices, describe: bool
+) -> dict[int, Attempt]:
+    """Predict X, whose rows are numbered ``rows``. With ``describe``, find each df as well."""
     with watched(rows) as shared:
-        front = job.fit_front(data if train is None else data.take(train))
-        features = front.transform(data.X if test is None else take_rows(data.X, test))
+        front = job.fit_front(training)
+        features = front.transform(X)
     attempts: dict[int, Attempt] = {}
     for part in job.parts:
         if shared.failure is None:
-            attempts |= _attempt_part(part, front, features, rows, describe=train is None)
+            attempts |= _attempt_part(part, front, features, rows, describe)
         for member, candidate in part.members.items():
             if member in attempts and attempts[member].predicted is not None:
                 attempts[member].watch.findings.extend(shared.findings)
@@ -89,7 +96,8 @@ def attempt(
                     if part.route != REFIT and member in attempts
                     else []
                 )
-                attempts |= attempt(Job([], [whole_refit(member, candidate)]), data, train, test)
+                whole = Job([], [whole_refit(member, candidate)])
+                attempts |= attempt_on(whole, training, X, rows, describe)
                 attempts[member].watch.findings.extend(f for f in found if f.code != "warning")
             else:
                 attempts.setdefault(member, Attempt(None, shared))

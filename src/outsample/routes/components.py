@@ -106,8 +106,8 @@ class ComponentPath(MomentPath):
     def leverage(self) -> Floats:
         return self._whole.leverage_of(self._whole.scores(self.data.sample.X), None)
 
-    def smoother(self, candidate: int) -> Floats:
-        return self._whole.smoother(self.data.sample, candidate)
+    def smoother(self, candidate: int, X: Features) -> Floats:
+        return self._whole.smoother(self.data.sample, candidate, as_matrix(X))
 
 
 class WeightedComponentPath(Path):
@@ -138,7 +138,7 @@ class WeightedComponentPath(Path):
         return self.fits.df()
 
     def leverage(self) -> Floats | None:
-        return self.fits.paths[0].leverage() if self.size == 1 else None
+        return self.fits.leverage()
 
-    def smoother(self, candidate: int) -> Floats | None:
-        return self.fits.paths[candidate].smoother(0)
+    def smoother(self, candidate: int, X: Features) -> Floats | None:
+        return self.fits.smoother(candidate, self.front.transform(as_matrix(X)))

@@ -39,8 +39,8 @@ class Transformed(Path):
     def without_folds(self, splits: Splits) -> Floats | None:
         return self.inner.without_folds(splits)
 
-    def resampled(self, counts: Indices) -> Floats | None:
-        return self.inner.resampled(counts)
+    def resampled(self, counts: Indices, X: Features) -> Floats | None:
+        return self.inner.resampled(counts, self._inner_features(X))
 
     def is_cheap(self, splits: Splits) -> bool:
         return self.inner.is_cheap(splits)
@@ -63,8 +63,11 @@ class Transformed(Path):
     def leverage(self) -> Floats | None:
         return self.inner.leverage()
 
-    def smoother(self, candidate: int) -> Floats | None:
-        return self.inner.smoother(candidate)
+    def smoother(self, candidate: int, X: Features) -> Floats | None:
+        return self.inner.smoother(candidate, self._inner_features(X))
+
+    def _inner_features(self, X: Features) -> Features:
+        return self.inner.data.X if X is self.data.X else self.transform(X)
 
     def span(self) -> Floats | None:
         return self.inner.span()
@@ -103,6 +106,12 @@ class Stack(Path):
 
     def rows_of_leverage_one(self, candidate: int) -> Indices:
         return self.paths[candidate].rows_of_leverage_one(0)
+
+    def leverage(self) -> Floats:
+        return _stacked((path.leverage() for path in self.paths), len(self.data))
+
+    def smoother(self, candidate: int, X: Features) -> Floats | None:
+        return self.paths[candidate].smoother(0, X)
 
 
 def _stacked(parts: Iterable[Floats | None], width: int) -> Floats:

@@ -12,6 +12,7 @@ from outsample.data import Data, are_finite
 from outsample.errors import InputError, require_choice
 from outsample.losses import Loss
 from outsample.numerics.arrays import Mask
+from outsample.progress import tracked
 from outsample.routes.attempts import Attempt, attempt
 from outsample.routes.jobs import REFIT, Job, Part, refit_jobs, routed_jobs
 from outsample.routes.outcome import Outcome
@@ -129,7 +130,8 @@ class Evaluation:
                         yield delayed(attempt)(Job(job.transformers, parts), self.data, *rows)
 
         results = Parallel(n_jobs=self.n_jobs, return_as="generator")(tasks())
-        for number, attempts in enumerate(results):
+        total = sum(1 + int(np.any([i.folds for i in items], axis=0).sum()) for _, items in work)
+        for number, attempts in enumerate(tracked(results, total)):
             items, fold = sent[number]
             for item in items:
                 for member, outcome in item.outcomes.items():

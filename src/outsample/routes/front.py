@@ -145,12 +145,12 @@ class Fronted(Transformed):
             predictions[:, ~unchanged[splits.fold_of_position()]] = np.nan
         return predictions
 
-    def resampled(self, counts: Indices) -> Floats | None:
+    def resampled(self, counts: Indices, X: Features) -> Floats | None:
         if self.dependence is None or self.dependence.quantiles:
             return None
-        predictions = self.inner.resampled(counts)
+        predictions = super().resampled(counts, X)
         if predictions is not None:
-            predictions[~self.dependence.keeps_levels(counts)] = np.nan
+            predictions[:, ~self.dependence.keeps_levels(counts)] = np.nan
         return predictions
 
     def is_cheap(self, splits: Splits) -> bool:
@@ -169,8 +169,8 @@ class Fronted(Transformed):
     def leverage(self) -> Floats | None:
         return self.inner.leverage() if self.front.ignores_response else None
 
-    def smoother(self, candidate: int) -> Floats | None:
-        return self.inner.smoother(candidate) if self.front.ignores_response else None
+    def smoother(self, candidate: int, X: Features) -> Floats | None:
+        return super().smoother(candidate, X) if self.front.ignores_response else None
 
     def span(self) -> Floats | None:
         return self.inner.span() if self.front.ignores_response else None

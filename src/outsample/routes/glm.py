@@ -99,8 +99,10 @@ class GlmPath(Path):
     def without_folds(self, splits: Folds) -> Floats | None:
         return self._means(self.fit.without_folds(splits)) if self.fit.has_shortcuts else None
 
-    def resampled(self, counts: Indices) -> Floats | None:
-        return self._means(self.fit.resampled(counts)) if self.fit.has_shortcuts else None
+    def resampled(self, counts: Indices, X: Features) -> Floats | None:
+        if not self.fit.has_shortcuts:
+            return None
+        return self._means(self.fit.resampled(counts) @ self.fit.design(as_matrix(X)).T)
 
     def is_cheap(self, splits: Splits) -> bool:
         n, width = self.fit.glm.design.shape

@@ -102,7 +102,7 @@ class KernelRidgePath(Path):
     def is_cheap(self, splits: Splits) -> bool:
         return True
 
-    def smoother(self, candidate: int) -> Floats:
-        kernel = self._against_rows(self.rows)
-        system = kernel * self.root_weights[:, None] + self.alphas[candidate] * np.eye(len(kernel))
+    def smoother(self, candidate: int, X: Features) -> Floats:
+        system = self._against_rows(None) + self.alphas[candidate] * np.eye(len(self.rows))
+        kernel = self._against_rows(as_matrix(X).astype(np.float64, copy=False))
         return np.asarray(np.linalg.solve(system, kernel.T).T * self.root_weights)

@@ -14,11 +14,10 @@ from outsample.models.base import is_number
 from outsample.numerics import deletion
 from outsample.numerics.arrays import EPS, Floats, Indices
 from outsample.numerics.dual import WideFit, fit_wide
-from outsample.numerics.glm import GAUSSIAN
-from outsample.numerics.glm_path import GlmFit, Penalty
-from outsample.numerics.linear import LinearFit, Planes, Shrinkage
+from outsample.numerics.linear import LinearFit, Shrinkage
 from outsample.numerics.moments import CrossProducts, Moments
 from outsample.numerics.rescaled import delete_rows_rescaled
+from outsample.routes.moments import predict_resampled
 from outsample.routes.path import Match, NoShortcut, Path, affordable, gaps
 from outsample.routes.steps import Step
 from outsample.splits import Splits
@@ -152,16 +151,6 @@ class ProjectionPath(PlanePath):
     def without_folds(self, splits: Splits) -> Floats | None:
         return deletion.delete_folds(self.fit, self.data.sample, splits, self.margin)
 
-    def resampled(self, counts: Indices) -> Floats | None:
-        return self._as_glm.resampled(counts) if self.size == 1 else None
-
-    @cached_property
-    def _as_glm(self) -> GlmFit:
-        return GlmFit(self.data.sample, GAUSSIAN, self._penalty())
-
-    def _penalty(self) -> Penalty:
-        return Penalty(np.zeros(1), self.fit.intercept)
-
     def is_cheap(self, splits: Splits) -> bool:
         if not splits.leaves_one_out:
             return True
@@ -178,8 +167,8 @@ class ProjectionPath(PlanePath):
     def leverage(self) -> Floats:
         return deletion.leverage(self.fit, self.data.sample)
 
-    def smoother(self, candidate: int) -> Floats:
-        return self.fit.smoother(self.data.sample, candidate)
+    def smoother(self, candidate: int, X: Features) -> Floats:
+        return self.fit.smoother(self.data.sample, candidate, as_matrix(X))
 
     def span(self) -> Floats | None:
         sample, gains = self.data.sample, self.fit.gains[0]
@@ -227,19 +216,13 @@ class ShrinkagePath(ProjectionPath):
         if self.totals is None or not can_subtract:
             return None
         return deletion.subtract_folds(
-            self.totals, self.data.sample, splits, self._solve, self.size, 30 * p**3
+            self.totals, self.data.sample, splits, self.problem.planes, self.size, 30 * p**3
         )
 
-    def resampled(self, counts: Indices) -> Floats | None:
-        # A large margin means that a resample could reach the cut in the rank.
-        return super().resampled(counts) if self.margin < 0.02 and self.totals else None
-
-    def _penalty(self) -> Penalty:
-        return Penalty(self.problem.alphas, self.problem.intercept, self.problem.standardise)
-
-    def _solve(self, moments: Moments) -> Planes | None:
-        fit = self.problem.solve(moments)
-        return None if fit is None else fit.planes
+    def resampled(self, counts: Indices, X: Features) -> Floats | None:
+        if self.totals is None or self.fit.moments.is_root:
+            return None
+        return predict_resampled(self, self.totals, self.problem.planes, counts, X)
 
     def is_cheap(self, splits: Splits) -> bool:
         n, p = self.data.X.shape
@@ -314,5 +297,5 @@ class WidePath(PlanePath):
     def leverage(self) -> Floats:
         return self.fit.dual.leverage()
 
-    def smoother(self, candidate: int) -> Floats:
-        return self.fit.smoother(candidate)
+    def smoother(self, candidate: int, X: Features) -> Floats:
+        return self.fit.smoother(candidate, as_matrix(X))

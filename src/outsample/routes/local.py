@@ -68,5 +68,5 @@ class KernelPath(Path):
     def is_cheap(self, splits: Splits) -> bool:
         return True
 
-    def smoother(self, candidate: int) -> Floats:
-        return self.fits[candidate].smoother()
+    def smoother(self, candidate: int, X: Features) -> Floats:
+        return self.fits[candidate].smoother(as_matrix(X))

@@ -1,14 +1,27 @@
 """The base of routes that solve each fold afresh, but from moments instead of rows."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 from outsample.data import Data, Features, as_matrix
-from outsample.numerics.arrays import Floats, Folds
+from outsample.numerics.arrays import Floats, Folds, Indices
 from outsample.numerics.deletion import subtract_folds
 from outsample.numerics.linear import Planes
 from outsample.numerics.moments import CrossProducts, Moments, solve_accurately
+from outsample.numerics.reweighted import refit_reweighted
 from outsample.routes.path import Path, affordable
 from outsample.splits import Splits
+
+
+def predict_resampled(
+    path: Path,
+    totals: CrossProducts,
+    solve: Callable[[Moments], Planes | None],
+    counts: Indices,
+    X: Features,
+) -> Floats:
+    planes = refit_reweighted(totals, path.data.sample, counts, solve, path.size)
+    return planes.predict(as_matrix(X)).reshape(path.size, len(counts), -1)
 
 
 class MomentPath(Path):
@@ -42,6 +55,11 @@ class MomentPath(Path):
         return subtract_folds(
             self.totals, self.data.sample, splits, self.solve, self.size, self.operations_per_solve
         )
+
+    def resampled(self, counts: Indices, X: Features) -> Floats | None:
+        if self.totals is None or self.moments.is_root:
+            return None
+        return predict_resampled(self, self.totals, self.solve, counts, X)
 
     def is_cheap(self, splits: Splits) -> bool:
         n, p = self.data.X.shape

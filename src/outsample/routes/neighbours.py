@@ -89,6 +89,7 @@ class NeighbourPath(Path):
     def findings(self, candidate: int) -> list[Finding]:
         return [TIES] if self._broke_ties else []
 
-    def smoother(self, candidate: int) -> Floats:
-        X, ks = self.data.sample.X, self.ks[[candidate]]
-        return Neighbourhoods(X, np.eye(len(X)), ks, self.rule, self.power).at_own_rows().means[0]
+    def smoother(self, candidate: int, X: Features) -> Floats:
+        own, ks = self.data.sample.X, self.ks[[candidate]]
+        impulses = Neighbourhoods(own, np.eye(len(own)), ks, self.rule, self.power)
+        return impulses.at(as_matrix(X)).means[0]

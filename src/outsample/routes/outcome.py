@@ -19,6 +19,8 @@ class Outcome:
     route: str
     held_out: Floats
     df: float = np.nan
+    df_se: float = np.nan
+    """The Monte Carlo error of a df that was measured."""
     trace_of_square: float = np.nan
     train_error: float = np.nan
     fit_error: float = np.nan

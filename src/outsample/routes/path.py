@@ -73,8 +73,8 @@ class Path:
         predictions = self.without_folds(wider)
         return None if predictions is None else predictions[:, positions]
 
-    def resampled(self, counts: Indices) -> Floats | None:
-        """Predict all rows from the first candidate's fit to each resample, given as row counts."""
+    def resampled(self, counts: Indices, X: Features) -> Floats | None:
+        """Predict X from a fit to each resample, given as row counts, along a second axis."""
         return None
 
     def is_cheap(self, splits: Splits) -> bool:
@@ -107,7 +107,8 @@ class Path:
         """Return the diagonal of each smoother matrix, if the fits are linear in y."""
         return None
 
-    def smoother(self, candidate: int) -> Floats | None:
+    def smoother(self, candidate: int, X: Features) -> Floats | None:
+        """Return the matrix that takes y to the predictions at X, if they are linear in y."""
         return None
 
     def span(self) -> Floats | None:

@@ -61,14 +61,17 @@ class PlugInPath(Path):
     def without_folds(self, splits: Splits) -> Floats | None:
         return _joined(path.without_folds(splits) for path in self.paths)
 
-    def resampled(self, counts: Indices) -> Floats | None:
-        return _joined(path.resampled(counts) for path in self.paths)
+    def resampled(self, counts: Indices, X: Features) -> Floats | None:
+        return _joined(path.resampled(counts, X) for path in self.paths)
 
     def is_cheap(self, splits: Splits) -> bool:
         return self.paths[0].is_cheap(splits)
 
     def rows_of_leverage_one(self, candidate: int) -> Indices:
         return self.paths[0].rows_of_leverage_one(candidate)
+
+    def leverage(self) -> Floats | None:
+        return self.paths[0].leverage()
 
     def findings(self, candidate: int) -> list[Finding]:
         return self.paths[0].findings(candidate)

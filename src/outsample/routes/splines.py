@@ -74,11 +74,11 @@ class SmoothingPath(Path):
         leverage[:, self.counted] = self.fit.leverage()
         return leverage
 
-    def smoother(self, candidate: int) -> Floats:
+    def smoother(self, candidate: int, X: Features) -> Floats:
         sample, n = self.data.sample, len(self.data)
-        matrix = np.zeros((n, n))
+        matrix = np.zeros((X.shape[0], n))
         for row in np.flatnonzero(self.counted).tolist():
             impulse = Sample(sample.X, np.eye(1, n, row)[0], sample.weights).weighted_rows()
             fit = SplineRows(impulse).fit(self.penalties[[candidate]])
-            matrix[:, row] = fit.curves.predict(sample.X[:, 0].astype(np.float64))[0]
+            matrix[:, row] = fit.curves.predict(as_matrix(X)[:, 0].astype(np.float64))[0]
         return matrix

@@ -1,0 +1,178 @@
+"""Fit the same candidates again and again: to resamples, to new responses, to new samples."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
+
+from outsample.data import Data, Features, are_finite
+from outsample.errors import InputError
+from outsample.findings import Check, Finding, merge_findings
+from outsample.numerics.arrays import Floats, Indices
+from outsample.progress import tracked
+from outsample.routes.attempts import Attempt, attempt_on, watched
+from outsample.routes.evaluation import Running
+from outsample.routes.jobs import REFIT, Job, refit_jobs, routed_jobs
+from outsample.routes.shortcuts import WholeFit, fit_to_all_rows
+from outsample.routes.steps import Candidate
+
+# Beyond this, a smoother matrix costs more than a fit to each response.
+MOST_SMOOTHER_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Refitter:
+    """Real fits, on the routes where they serve. Small enough to send to a worker."""
+
+    candidates: dict[int, Candidate]
+    routed: frozenset[int]
+
+    def only(self, members: Iterable[int]) -> "Refitter":
+        return replace(self, candidates={member: self.candidates[member] for member in members})
+
+    @cached_property
+    def jobs(self) -> list[Job]:
+        routed = {m: each for m, each in self.candidates.items() if m in self.routed}
+        rest = {m: each for m, each in self.candidates.items() if m not in self.routed}
+        return [*routed_jobs(routed).values(), *refit_jobs(rest, len(rest) > 1, ()).values()]
+
+    def __call__(self, training: Data, X: Features, describe: bool = False) -> dict[int, Attempt]:
+        rows = np.arange(X.shape[0])
+        found = (attempt_on(job, training, X, rows, describe) for job in self.jobs)
+        return {member: each for attempts in found for member, each in attempts.items()}
+
+
+@dataclass
+class Troubles:
+    """What went wrong in the fits, by each candidate's place."""
+
+    findings: set[tuple[int, Finding]] = field(default_factory=set)
+    failures: dict[int, list[str]] = field(default_factory=dict)
+
+    def note(self, member: int, attempt: Attempt) -> None:
+        # A resample often lacks a rare level, and that is part of what is being measured.
+        self.findings |= {(member, f) for f in attempt.watch.findings if f.code != "unseen_level"}
+        if attempt.predicted is None:
+            self.failures.setdefault(member, []).append(str(attempt.watch.failure))
+
+    def add(self, other: "Troubles") -> None:
+        self.findings |= other.findings
+        for member, causes in other.failures.items():
+            self.failures.setdefault(member, []).extend(causes)
+
+    def checks(self, candidates: Sequence[Candidate], effect: str) -> list[Check]:
+        """``effect`` says what a failed fit does to the result."""
+        failed = [
+            (member, Finding("failed", f"{len(causes):,} fits failed, {effect}: {causes[0]}"))
+            for member, causes in self.failures.items()
+        ]
+        found = sorted([*failed, *self.findings], key=lambda each: (each[0], repr(each[1])))
+        return merge_findings((candidates[member].name, finding) for member, finding in found)
+
+    def require_any(self, errors: Floats) -> None:
+        if np.isnan(errors).all():
+            cause = next(iter(self.failures.values()), ["its error is undefined."])[0]
+            raise InputError(f"No model could be fitted: {cause}")
+
+
+class Fitter:
+    """Predictions have the shape (candidates, fits, rows), and NaN where a fit failed."""
+
+    def __init__(self, candidates: Sequence[Candidate], data: Data, running: Running) -> None:
+        self.data, self.size, self.n_jobs = data, len(candidates), running.n_jobs
+        self.troubles = Troubles()
+        self._fits: list[WholeFit] = []
+        members, routed = dict(enumerate(candidates)), set()
+        for job in () if running.brute_force else routed_jobs(members).values():
+            for fit in fit_to_all_rows(job, data):
+                if isinstance(fit, WholeFit):
+                    self._fits.append(fit)
+                    for member, outcome in zip(fit.part.members, fit.score(None), strict=True):
+                        self.troubles.findings |= {(member, each) for each in outcome.findings}
+                        routed |= {member} if outcome.route != REFIT else set()
+        self.refitter = Refitter(members, frozenset(routed))
+
+    @cached_property
+    def traces(self) -> Floats:
+        """Each candidate's df where that is the trace of a smoother, and NaN for the others."""
+        traces = np.full(self.size, np.nan)
+        for fit in self._fits:
+            is_glm = fit.part.route in ("logistic", "poisson")
+            if is_glm or fit.path.leverage() is not None:
+                traces[list(fit.part.members)] = fit.path.df()
+        return np.where([m in self.refitter.routed for m in range(self.size)], traces, np.nan)
+
+    def once(self) -> Floats:
+        """Return the fitted values, in the shape (candidates, rows)."""
+        fitted = self.data.no_predictions(self.size, len(self.data))
+        for member, attempt in self.refitter(self.data, self.data.X, describe=True).items():
+            self.troubles.note(member, attempt)
+            fitted[member] = np.nan if attempt.predicted is None else attempt.predicted
+        return fitted
+
+    def on_resamples(self, counts: Indices, X: Features | None = None) -> Floats:
+        """Predict X, or all the rows, from a fit to each resample, given as row counts."""
+        data, X = self.data, self.data.X if X is None else X
+        predictions = self._by_shortcuts(lambda fit: fit.path.resampled(counts, X), counts, X)
+        drawn = data.as_drawn() if counts.max() > 1 else data
+        rows = np.arange(len(data))
+        return self._refit_gaps(predictions, lambda i: drawn.take(np.repeat(rows, counts[i])), X)
+
+    def on_responses(self, Y: Floats, X: Features | None = None) -> Floats:
+        """Predict X, or all the rows, from a fit to each row of Y in place of the response."""
+        data, X = self.data, self.data.X if X is None else X
+
+        def at_once(fit: WholeFit) -> Floats | None:
+            if data.classes is not None or len(data) * X.shape[0] > MOST_SMOOTHER_CELLS:
+                return None
+            if fit.path.leverage() is None:
+                return None
+            matrices = (fit.path.smoother(index, X) for index in range(fit.path.size))
+            return np.array([Y @ np.transpose(np.asarray(matrix)) for matrix in matrices])
+
+        predictions = self._by_shortcuts(at_once, Y, X)
+        return self._refit_gaps(predictions, lambda i: replace(data, y=Y[i]), X)
+
+    def _by_shortcuts(
+        self, shortcut: Callable[[WholeFit], Floats | None], fits: np.ndarray, X: Features
+    ) -> Floats:
+        found = []
+        for fit in self._fits:
+            with watched(np.arange(X.shape[0])):
+                if (predicted := shortcut(fit)) is not None:
+                    found.append((list(fit.part.members), predicted))
+        if len(found) == 1 and len(found[0][0]) == self.size:
+            predictions = found[0][1]
+        else:
+            predictions = self.data.no_predictions(self.size, len(fits), X.shape[0])
+            for members, predicted in found:
+                predictions[members] = predicted
+        predictions[[m for m in range(self.size) if m not in self.refitter.routed]] = np.nan
+        return predictions
+
+    def _refit_gaps(
+        self, predictions: Floats, training: Callable[[int], Data], X: Features
+    ) -> Floats:
+        with np.errstate(all="ignore"):
+            sums = predictions.reshape(self.size * predictions.shape[1], -1).sum(axis=1)
+        gaps = ~are_finite(sums).reshape(self.size, -1)
+        left = np.flatnonzero(gaps.any(axis=0)).tolist()
+        refitters: dict[bytes, Refitter] = {}
+
+        def tasks() -> Iterator[object]:
+            for index in left:
+                members = np.flatnonzero(gaps[:, index])
+                if (key := members.tobytes()) not in refitters:
+                    refitters[key] = self.refitter.only(members.tolist())
+                yield delayed(refitters[key].__call__)(training(index), X)
+
+        if left:
+            results = Parallel(n_jobs=self.n_jobs, return_as="generator")(tasks())
+            for index, attempts in zip(left, tracked(results, len(left)), strict=True):
+                for member, attempt in attempts.items():
+                    self.troubles.note(member, attempt)
+                    failed = attempt.predicted is None
+                    predictions[member, index] = np.nan if failed else attempt.predicted
+        return predictions
