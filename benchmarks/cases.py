@@ -15,10 +15,12 @@ from sklearn.model_selection import (
     LeaveOneOut,
     cross_val_predict,
     cross_validate,
+    learning_curve,
 )
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 
 import outsample as osm
 
@@ -292,3 +294,46 @@ def refit_forest_2_jobs(rng):
 def refit_pipeline(rng):
     model = make_pipeline(StandardScaler(), HuberRegressor())
     return against_cross_validate(model, *linear_data(rng, 5000, 20), n_jobs=None)
+
+
+def against_mlxtend(rng, models, each, floor, tolerance):
+    decompose = optional("mlxtend.evaluate").bias_variance_decomp
+    X, y = linear_data(rng, 700, 10)
+    train, test = (X[:500], y[:500]), (X[500:], y[500:])
+    return Case(
+        "mlxtend",
+        lambda: [decompose(model, *train, *test, loss="mse", random_seed=0)[0] for model in each],
+        lambda: osm.bias_variance(models, *train, test=test).table["error"],
+        floor,
+        tolerance,  # the two draw other resamples
+    )
+
+
+@case
+def bias_variance_ridge(rng):
+    alphas = np.logspace(-2, 4, 30)
+    return against_mlxtend(rng, osm.grid(Ridge(), alpha=alphas), list(map(Ridge, alphas)), 50, 0.01)
+
+
+@case
+def bias_variance_tree(rng):
+    tree = DecisionTreeRegressor(random_state=0)
+    return against_mlxtend(rng, tree, [tree], 1, 0.03)
+
+
+@case
+def learning_curve_ridge(rng):
+    (X, y), sizes = linear_data(rng, 20_000, 100), np.linspace(0.1, 1, 10)
+    folds = KFold(5, shuffle=True, random_state=0)
+
+    def peer():  # the two draw other subsets, so only the last point can agree
+        return -learning_curve(Ridge(), X, y, train_sizes=sizes, cv=folds, scoring=MSE)[2][
+            -1
+        ].mean()
+
+    return Case(
+        "learning_curve",
+        peer,
+        lambda: osm.learning_curve(Ridge(), X, y, sizes=sizes).table["cv_error"].iloc[-1],
+        floor=10,
+    )

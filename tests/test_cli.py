@@ -113,7 +113,10 @@ def test_csv_is_data_and_its_text_stays_text(compare, penguins, tmp_path):
     [
         (["--target", "body_mass"], "Did you mean 'body_mass_g'?"),
         ([], "--target"),
-        ([*TARGET, "--groups", "Island"], "--groups 'Island' is not a column"),
+        ([*TARGET, "--groups", "isle"], "--groups 'isle' is not a column"),
+        ([*TARGET, "--select", "best"], "'best' is not one of"),
+        ([*TARGET, "--models", "absent:model"], "No module named 'absent'"),
+        ([*TARGET, "--report", "absent/a.html"], "Cannot write"),
         ([*TARGET, "--models", "rigde"], "Did you mean 'ridge'?"),
         ([*TARGET, "--models", "poly:6-1"], "'6-1' is not a number or a rising range"),
         ([*TARGET, "--models", "linear:2"], "takes no values"),
@@ -133,9 +136,10 @@ def test_errors_are_one_line(compare, arguments, message):
     [
         (None, "No such file"),
         ("", "Cannot read"),
-        ("x;y\n1;2\n", "only the column"),
-        ("x,y\n1,2,3\n4,5,6\n", "Cannot read"),
-        ("x,y\n1,2\n2,3\n3,5\noops,4\n", "Column 'x' holds numbers, but its row 3"),
+        ("x;y\n1.234;2\n2.500;3\n", "--decimal"),
+        ("1.5,2\n4,5.1\n", "looks like data"),
+        ("x,y\n1,2\n4,5,6\n3,3\n", "line 3 has more cells"),
+        ("x,y\n1,2\n2,3\n3,5\noops,4\n", "Column 'x' holds numbers, but line 5 has 'oops'"),
     ],
 )
 def test_unusable_files_are_explained(compare, tmp_path, content, message):

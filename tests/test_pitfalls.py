@@ -226,3 +226,15 @@ def test_best_subsets_with_a_dependent_column():
         [-0.4535460077562, 0.6943942272172, 0, 0, 0.4354756888682, 2.548542661372],
         rtol=1e-8,
     )
+
+
+@pytest.mark.parametrize("labels", [[0, 1], ["no", "yes"]])
+def test_the_parts_of_the_zero_one_loss_are_signed(labels):
+    labels = np.array(labels)
+    test = ([0.5, 2.4, 3.6, 8], labels[[0, 0, 1, 1]])
+    model = osm.PlugIn(osm.KNearest(1))
+    row = osm.bias_variance(model, [1, 2, 4, 7], labels[[0, 1, 0, 1]], test=test, n_boot=2000).table
+    # From all 256 resamples.
+    exact = {"error": 249, "bias": 256, "variance": 139, "variance_unbiased": 66}
+    for part, value in (exact | {"variance_biased": 73}).items():
+        assert row[part].item() == pytest.approx(value / 512, abs=0.02)

@@ -4,10 +4,14 @@ from .covariance import EffectiveDf as EffectiveDf
 from .covariance import Optimism as Optimism
 from .covariance import effective_df as effective_df
 from .covariance import optimism as optimism
+from .decomposition import Decomposition as Decomposition
+from .decomposition import bias_variance as bias_variance
 from .errors import InputError as InputError
 from .findings import Check as Check
 from .inference.paired import Paired as Paired
 from .inference.winner import ExpectedError as ExpectedError
+from .learning import LearningCurve as LearningCurve
+from .learning import learning_curve as learning_curve
 from .models.formula import Formula as Formula
 from .models.linear import LeastSquares as LeastSquares
 from .models.linear import Polynomial as Polynomial
@@ -24,6 +28,9 @@ from .result import Assessment as Assessment
 from .scoring import Score as Score
 from .scoring import score as score
 from .search import SearchCV as SearchCV
+from .simulation.result import Simulation as Simulation
+from .simulation.scenario import Scenario as Scenario
+from .simulation.simulate import simulate as simulate
 from .smoothers import leverage as leverage
 from .smoothers import smoother_matrix as smoother_matrix
 from .splitters import GapKFold as GapKFold

@@ -2,14 +2,17 @@
 
 from typing import Any
 
-from outsample.comparison import compare, with_auc
+from outsample.comparison import compare, with_auc, with_test_error
 from outsample.errors import require_choice
 from outsample.inference.selection import RULES
 from outsample.judging import Judging, read_loss
+from outsample.new_rows import read_test
 from outsample.parametric import with_effective_df
 from outsample.preparation import prepare
+from outsample.report.page import Remarks
 from outsample.result import Assessment
 from outsample.routes.evaluation import Running
+from outsample.routes.fitter import Fitter
 from outsample.splits import make_splits
 
 
@@ -25,6 +28,7 @@ def assess(
     sigma2: float | None = None,
     convention: str = "esl",
     select: str = "one_se",
+    test: Any = None,
     effective_df: bool = False,
     missing: str = "drop",
     route: str = "auto",
@@ -62,6 +66,9 @@ def assess(
         Whose AIC and BIC to report.
     select : {"one_se", "min", "cp", "aic", "bic", "gcv"}, default "one_se"
         "one_se" takes the simplest model within one standard error of the lowest error.
+    test : (X, y), or a frame that holds the response, optional
+        Rows kept apart. Each candidate is fitted to all the others and scored on these, in the
+        column ``test_error``. They take no part in the choice.
     effective_df : bool, default False
         Measure the df of forests, searches and other models that have no trace, by 100 refits
         to simulated responses, and so give them Cp, AIC and BIC.
@@ -98,9 +105,12 @@ def assess(
     judging = Judging(read_loss(loss, candidates, data), sigma2, convention)
     is_automatic = isinstance(cv, str) and cv == "auto"
     splits = None if is_automatic else make_splits(cv, data, problem.n_given, candidates[0].seed)
+    apart, remarks = (None, []) if test is None else read_test(test, problem)
     comparison = compare(candidates, data, judging, splits, running)
     if effective_df:
         comparison = with_effective_df(comparison, candidates, data, running)
     if data.classes is not None:
         comparison = with_auc(comparison, candidates, data, running)
-    return Assessment(problem, comparison, select)
+    if apart is not None:
+        comparison = with_test_error(comparison, Fitter(candidates, data, running), apart)
+    return Assessment(problem, comparison, select, Remarks(checks=remarks))

@@ -14,6 +14,7 @@ from sklearn.base import clone
 from outsample.autogrid import automatic_values
 from outsample.data import Data
 from outsample.errors import InputError, listing, suggestion
+from outsample.models.fitting import has_parts
 from outsample.models.formula import Formula, FormulaDesign
 from outsample.models.linear import LeastSquares
 from outsample.routes.steps import Candidate, Step, apply_changes, flatten
@@ -106,8 +107,7 @@ def read_models(models: Any) -> list[tuple[str | None, Grid]]:
 
 
 def _snapshot(estimator: Any) -> Any:
-    has_parts = any(hasattr(v, "fit") or isinstance(v, list) for v in vars(estimator).values())
-    return clone(estimator, safe=False) if has_parts else copy.copy(estimator)
+    return clone(estimator, safe=False) if has_parts(estimator) else copy.copy(estimator)
 
 
 def expand(entries: list[tuple[str | None, Grid]], data: Data, seed: int) -> list[Candidate]:

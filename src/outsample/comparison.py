@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from outsample.data import Data
-from outsample.errors import InputError
+from outsample.errors import InputError, counted
 from outsample.inference.auc import within_fold_auc
 from outsample.inference.selection import choose
 from outsample.judging import Judging
+from outsample.numerics.arrays import Floats
 from outsample.routes.evaluation import Evaluation, Running
+from outsample.routes.fitter import Fitter
 from outsample.routes.outcome import Outcome
 from outsample.routes.steps import Candidate
 from outsample.splits import Splits, automatic_folds, leave_one_out, make_splits
@@ -63,7 +65,7 @@ def with_auc(
     Pooling the predictions of different fits gives a constant model an AUC of 0 under
     leave-one-out, so only pairs within a fold count, and single rows take folds of their own.
     """
-    splits, outcomes, numbers = comparison.splits, comparison.outcomes, comparison.numbers
+    splits, outcomes = comparison.splits, comparison.outcomes
     note = "AUC compares only rows in the same fold."
     fold_and_class = splits.fold_of_position() * data.n_classes + data.y[splits.rows]
     has_pairs = len(np.unique(fold_and_class)) > len(splits)
@@ -80,7 +82,23 @@ def with_auc(
     )
     if np.isnan(areas).all():
         note = "AUC is blank because no fold holds two classes."
-    columns = numbers.columns | {"cv_auc": areas + 0 * numbers.columns["cv_error"]}
-    return replace(
-        comparison, numbers=replace(numbers, columns=columns, blanks=[*numbers.blanks, note])
-    )
+    return _with_columns(comparison, {"cv_auc": areas}, note)
+
+
+def with_test_error(comparison: Comparison, fitter: Fitter, test: Data) -> Comparison:
+    """Add each candidate's mean loss on rows kept apart, as fitted to all the others."""
+    loss = comparison.judging.loss
+    with np.errstate(all="ignore"):
+        errors = np.array([test.mean(loss.per_row(test.y, each)) for each in fitter.once(test.X)])
+    note = f"test is the error on {counted(len(test), 'row')} that took no part in the choice."
+    if causes := next(iter(fitter.troubles.failures.values()), None):
+        note += f" It is blank where a model failed: {causes[0]}"
+    return _with_columns(comparison, {"test_error": errors}, note)
+
+
+def _with_columns(comparison: Comparison, added: dict[str, Floats], note: str) -> Comparison:
+    numbers = comparison.numbers
+    failed = 0 * numbers.columns["cv_error"]
+    columns = numbers.columns | {key: values + failed for key, values in added.items()}
+    numbers = replace(numbers, columns=columns, blanks=[*numbers.blanks, note])
+    return replace(comparison, numbers=numbers)

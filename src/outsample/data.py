@@ -129,6 +129,12 @@ def take_rows(X: Features, rows: Indices) -> Features:
     return X.take(rows, axis=0) if isinstance(X, pd.DataFrame) else X[rows]
 
 
+def stack_rows(parts: list[Features]) -> Features:
+    if isinstance(parts[0], pd.DataFrame):
+        return pd.concat(parts, ignore_index=True)
+    return sparse.vstack(parts).tocsr() if sparse.issparse(parts[0]) else np.concatenate(parts)
+
+
 def text_columns(X: Features) -> list[Any]:
     """Return the names of a frame's columns that are not numbers."""
     if not isinstance(X, pd.DataFrame):

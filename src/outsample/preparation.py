@@ -1,6 +1,8 @@
 """From the arguments of a front door to the one set of rows and candidates that it works on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -41,7 +43,8 @@ class Problem:
 
     ``used`` are the columns that some candidate reads. ``dropped`` and ``imputed`` count the
     missing cells of each column that cost rows, or that will be filled. ``n_given`` is the number
-    of rows before any were dropped.
+    of rows before any were dropped. To read further rows alike, ``gapless`` are the columns in
+    which a gap costs the row, and ``named`` has the column that each argument named.
     """
 
     candidates: list[Candidate]
@@ -51,7 +54,26 @@ class Problem:
     n_given: int
     dropped: dict[str, int]
     imputed: dict[str, int]
+    gapless: list[Any]
+    formulas: list[Any]
+    named: dict[str, str]
     checksum: bytes
+
+    @property
+    def seed(self) -> int:
+        return self.candidates[0].seed
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [candidate.name for candidate in self.candidates]
+
+    @property
+    def grids(self) -> list[str]:
+        """Name the grid that each candidate comes from; one that stands alone is its own."""
+        return [candidate.grid or candidate.name for candidate in self.candidates]
+
+    def by_candidate(self, columns: Mapping[str, Any]) -> pd.DataFrame:
+        return pd.DataFrame(columns, index=pd.Index(self.names, name="name"), copy=True)
 
     def gaps(self) -> list[Check]:
         """Say which rows left, and which cells are filled."""
@@ -96,11 +118,8 @@ def prepare(
 
     fates = [_fates(entry, X) for _, entry in entries]
     used = [c for c in columns_of(X) if any(fate[c] != UNUSED for fate in fates)]
-    blocking = {
-        column: mask
-        for column, mask in find_gaps(X, used).items()
-        if any(fate[column] == REFUSED for fate in fates)
-    }
+    refused = {c: None for c in used if any(fate[c] == REFUSED for fate in fates)}
+    blocking = {column: mask for column, mask in find_gaps(X, used).items() if column in refused}
     if missing == "impute":
         entries = [
             (label, _imputing(entry) if any(fate[c] == REFUSED for c in blocking) else entry)
@@ -115,14 +134,17 @@ def prepare(
         data = replace(data, y=codes, classes=classes)
     imputed = {str(c): int(mask[data.rows].sum()) for c, mask in blocking.items()}
     return Problem(
-        expand(entries, data, read_seed(random_state)),
-        data,
-        used,
-        name,
-        X.shape[0],
-        {str(column): int(mask.sum()) for column, mask in gaps.items()},
-        {column: count for column, count in imputed.items() if count},
-        _checksum(data.X),
+        candidates=expand(entries, data, read_seed(random_state)),
+        data=data,
+        used=used,
+        response=name,
+        n_given=X.shape[0],
+        dropped={str(column): int(mask.sum()) for column, mask in gaps.items()},
+        imputed={column: count for column, count in imputed.items() if count},
+        gapless=[] if missing == "impute" and blocking else list(refused),
+        formulas=formulas,
+        named={k: v for k, v in {"y": y, "sample_weight": sample_weight}.items() if type(v) is str},
+        checksum=_checksum(data.X),
     )
 
 

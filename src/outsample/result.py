@@ -1,7 +1,7 @@
 """The result of `assess`: a frozen value that text, JSON and the command line only read."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, astuple, dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,16 +12,22 @@ from outsample.checks.battery import run_checks
 from outsample.checks.evidence import Evidence
 from outsample.comparison import Comparison
 from outsample.criteria import CONVENTIONS
-from outsample.data import weighted_mean
+from outsample.data import take_rows, weighted_mean
 from outsample.errors import InputError, require_choice, suggestion
 from outsample.findings import Check, Finding, merge_findings
 from outsample.inference.paired import Paired, paired
 from outsample.inference.selection import RULES
 from outsample.inference.winner import ExpectedError, corrected_minimum, expected_error
+from outsample.inputs import read_features
 from outsample.models.fitting import takes_weights
+from outsample.new_rows import are_complete, same_columns
+from outsample.numerics.arrays import Indices
+from outsample.pictures import Pictures
 from outsample.preparation import Problem
 from outsample.report import cells, wording
-from outsample.report.facts import Facts, as_json
+from outsample.report.comparison import comparison_page
+from outsample.report.page import Page, Picture, Remarks
+from outsample.report.reported import Reported, draw_one
 
 UNWEIGHTED_FIT = Finding(
     "weights_not_used",
@@ -30,13 +36,14 @@ UNWEIGHTED_FIT = Finding(
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Assessment:
+class Assessment(Reported):
     """Candidates compared on the same rows, with one chosen. `assess` makes it."""
 
     _problem: Problem
     _comparison: Comparison
     rule: str
     """The rule that chose `best`."""
+    _remarks: Remarks = field(default_factory=Remarks)
     _best: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -51,12 +58,12 @@ class Assessment:
         columns["seconds"] = [outcome.seconds for outcome in self._comparison.outcomes]
         if any(outcome.columns is not None for outcome in self._comparison.outcomes):
             columns["columns"] = [_joined(outcome.columns) for outcome in self._comparison.outcomes]
-        return pd.DataFrame(columns, index=pd.Index(self._names, name="name"), copy=True)
+        return self._problem.by_candidate(columns)
 
     @property
     def best(self) -> str:
         """The chosen candidate's name."""
-        return self._names[self._best]
+        return self._problem.names[self._best]
 
     @cached_property
     def best_estimator(self) -> Any:
@@ -77,6 +84,11 @@ class Assessment:
     def n_rows(self) -> int:
         """The number of rows used, after any with missing values were dropped."""
         return len(self._problem.data)
+
+    @property
+    def rows(self) -> Indices:
+        """The positions of those rows in the X that was passed."""
+        return self._problem.data.rows.copy()
 
     @property
     def scheme(self) -> str:
@@ -131,6 +143,23 @@ class Assessment:
         """Return this result with the choice made by another rule. Nothing is refitted."""
         return replace(self, rule=rule)
 
+    def with_remarks(self, remarks: Remarks) -> "Assessment":
+        """Return this result with more for its reports to say, such as how a file was read."""
+        return replace(self, _remarks=remarks.then(self._remarks))
+
+    def predict(self, X: Any) -> pd.DataFrame:
+        """Return the chosen model's predictions for new rows, blank where a row is incomplete."""
+        X = same_columns("X", read_features(X), self._problem)
+        rows = np.flatnonzero(are_complete(X, self._problem, self._best))
+        if not len(rows):
+            raise InputError("Every row to predict lacks a value that the chosen model needs.")
+        model, complete = self.best_estimator, take_rows(X, rows)
+        columns = {"predicted": np.ravel(model.predict(complete))}
+        if self._problem.data.classes is not None and hasattr(model, "predict_proba"):
+            chances = zip(model.classes_, model.predict_proba(complete).T, strict=True)
+            columns |= {f"p_{label}": values for label, values in chances}
+        return pd.DataFrame(columns, index=rows).reindex(range(X.shape[0]))
+
     def versus(self, a: str, b: str) -> Paired:
         """Compare two candidates on the same rows. A negative ``difference`` favours ``a``.
 
@@ -139,44 +168,56 @@ class Assessment:
         pair, numbers = (self._index(a), self._index(b)), self._comparison.numbers
         for index in pair:
             if failure := self._comparison.outcomes[index].failure:
-                raise InputError(f"{self._names[index]} cannot be compared: it {failure}")
+                raise InputError(f"{self._problem.names[index]} cannot be compared: it {failure}")
         return paired(numbers.held_out, numbers.uncertainty, *pair)
 
-    def to_json(self) -> str:
-        """Return the facts that `print` shows, and every row at full precision, as strict JSON."""
-        return as_json(self.facts())
+    def plot(
+        self,
+        kind: str | None = None,
+        *,
+        name: str | None = None,
+        column: Any = None,
+        ax: Any = None,
+    ) -> Any:
+        """Draw a plot on matplotlib axes, new ones by default, and return them.
 
-    def __repr__(self) -> str:
-        from outsample.report.text import as_text
+        ``kind`` is "errors", "models", "differences" or "criteria" for the comparison, and "fit",
+        "predictions", "calibration", "residuals" or "leverage" for the candidate ``name``, by
+        default the chosen one. "fit" is drawn against ``column``.
+        """
+        pictures = Pictures(self._problem, self._comparison, self._best, self._index(name), column)
+        return draw_one(pictures.available(), kind, ax)
 
-        return as_text(self.facts())
+    def messages(self) -> list[str]:
+        return [*self._remarks.notes, *super().messages()]
 
-    def facts(self) -> Facts:
-        """Return the plain values from which every report is made."""
-        problem, columns = self._problem, self._comparison.numbers.columns
-        table = self.table.reset_index().assign(
-            grid=[each.grid or "" for each in problem.candidates]
-        )
-        return Facts(
-            response=problem.response,
-            classes=[] if problem.data.classes is None else problem.data.classes.tolist(),
-            n_rows=self.n_rows,
-            n_dropped=problem.n_given - self.n_rows,
-            scheme=self.scheme,
-            loss=self._comparison.judging.loss.title,
-            convention=self._comparison.judging.convention,
-            sigma2=self.sigma2,
-            sigma2_source=self.sigma2_source,
-            select=self.rule,
-            best=self.best,
-            minimum=self._names[int(np.nanargmin(columns["cv_error"]))],
-            expected_error=asdict(self.expected_error),
-            random_state=problem.candidates[0].seed,
-            table=[{str(k): v for k, v in row.items()} for row in table.to_dict("records")],
-            notes=[*self._notes(), *self._comparison.numbers.blanks],
-            checks=self.checks,
-            verdict=self._verdict(),
-        )
+    def _pictures(self) -> dict[str, Picture]:
+        return Pictures(self._problem, self._comparison, self._best, self._best).available()
+
+    def _page(self) -> Page:
+        notes = [*self._remarks.notes, *self._notes(), *self._comparison.numbers.blanks]
+        return comparison_page(self._facts(), notes, self.checks, self._verdict())
+
+    def _facts(self) -> dict[str, Any]:
+        problem, comparison, table = self._problem, self._comparison, self.table
+        return {
+            "response": problem.response,
+            "classes": [] if problem.data.classes is None else problem.data.classes.tolist(),
+            "n_rows": self.n_rows,
+            "n_dropped": problem.n_given - self.n_rows,
+            "scheme": self.scheme,
+            "loss": comparison.judging.loss.title,
+            "convention": comparison.judging.convention,
+            "sigma2": self.sigma2,
+            "sigma2_source": self.sigma2_source,
+            "select": self.rule,
+            "best": self.best,
+            "minimum": table["cv_error"].idxmin(),
+            "expected_error": self.expected_error,
+            "random_state": problem.seed,
+            **self._remarks.facts,
+            "table": table.assign(grid=[each.grid or "" for each in problem.candidates]),
+        }
 
     def _verdict(self) -> str:
         problem, numbers = self._problem, self._comparison.numbers
@@ -189,24 +230,28 @@ class Assessment:
             plain = numbers.columns["cv_zero_one"][self._best]
         values = astuple(self.expected_error)
         expected = wording.expectation(kind, loss.title, values, problem.response, plain)
-        return wording.verdict(self.best, self.rule if len(self._names) > 1 else None, expected)
+        verdict = wording.verdict(
+            self.best, self.rule if len(self._problem.names) > 1 else None, expected
+        )
+        if "test_error" not in numbers.columns:
+            return verdict
+        tested = cells.number(numbers.columns["test_error"][self._best])
+        return f"{verdict} On the test rows its {loss.title} is {tested}."
 
     @cached_property
     def _corrected_minimum(self) -> float:
-        numbers, seed = self._comparison.numbers, self._problem.candidates[0].seed
+        numbers, seed = self._comparison.numbers, self._problem.seed
         errors = numbers.columns["cv_error"]
         return corrected_minimum(numbers.held_out, numbers.uncertainty, errors, seed)
-
-    @cached_property
-    def _names(self) -> list[str]:
-        return [candidate.name for candidate in self._problem.candidates]
 
     def _index(self, name: str | None) -> int:
         if name is None:
             return self._best
-        if name not in self._names:
-            raise InputError(f"No candidate is named {name!r}. {suggestion(name, self._names)}")
-        return self._names.index(name)
+        if name not in self._problem.names:
+            raise InputError(
+                f"No candidate is named {name!r}. {suggestion(name, self._problem.names)}"
+            )
+        return self._problem.names.index(name)
 
     @cached_property
     def _checks(self) -> list[Check]:
@@ -225,6 +270,7 @@ class Assessment:
             rule=self.rule,
         )
         return [
+            *self._remarks.checks,
             *problem.gaps(),
             *merge_findings(self._findings()),
             *run_checks(evidence),

@@ -210,6 +210,11 @@ def _balanced_folds(units: Indices, codes: Indices, n_folds: int, seed: int) -> 
     return folds
 
 
+def strata_of_units(data: Data) -> Indices:
+    """Return the commonest class of each row or group."""
+    return np.asarray(_class_counts(data.units, _strata(data)).argmax(axis=1))
+
+
 def spread_evenly(strata: Indices, seed: int) -> Floats:
     """Place each stratum evenly over (0, 1) in random order, so that any cut is in proportion."""
     rng, places = np.random.default_rng(seed), np.empty(len(strata))
@@ -220,7 +225,7 @@ def spread_evenly(strata: Indices, seed: int) -> Floats:
 
 def _random_holdout(fraction: float, data: Data, seed: int) -> Splits:
     units = _units(data)
-    strata = _class_counts(units, _strata(data)).argmax(axis=1)
+    strata = strata_of_units(data)
     n_test = int(np.clip(round(fraction * len(strata)), 1, len(strata) - 1))
     places = spread_evenly(strata, seed)
     test = np.flatnonzero(np.isin(units, np.argsort(places, kind="stable")[:n_test]))

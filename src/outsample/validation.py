@@ -20,17 +20,24 @@ from outsample.judging import Judging, read_loss
 from outsample.losses import Loss
 from outsample.numerics.arrays import Floats
 from outsample.preparation import Problem, prepare
-from outsample.report.text import validation_text
+from outsample.report import cells
+from outsample.report.page import Page, Table
+from outsample.report.reported import Reported
 from outsample.resampling import Chooser
 from outsample.routes.evaluation import Running
 from outsample.routes.fitter import Fitter
 
 COLUMNS = ("apparent", "optimism", "corrected", "oob", "point632", "point632plus")
 CELLS_PER_BLOCK = 500_000
+NOTE = (
+    "corrected = apparent - optimism, and estimates performance on new data. oob uses only the "
+    "rows that a resample lacked; point632 and point632plus blend it with apparent, and are not "
+    "defined for the calibration line."
+)
 
 
 @dataclass(frozen=True, repr=False)
-class Validation:
+class Validation(Reported):
     """A model's measures as fitted, and with their optimism taken out. `validate` makes it."""
 
     _rows: dict[str, tuple[float, ...]]
@@ -46,9 +53,19 @@ class Validation:
         table = pd.DataFrame.from_dict(self._rows, orient="index", columns=COLUMNS)
         return table.rename_axis("measure")
 
-    def __repr__(self) -> str:
+    def _facts(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "n_rows": self.n_rows,
+            "n_boot": self.n_boot,
+            "table": self.table,
+        }
+
+    def _page(self) -> Page:
         heading = f"{self.name}: {self.n_rows:,} rows, {counted(self.n_boot, 'bootstrap resample')}"
-        return validation_text(heading, COLUMNS, self._rows, self.checks)
+        columns = zip(*map(cells.alike, self._rows.values()), strict=True)
+        table = Table("measure", list(self._rows), [dict(zip(COLUMNS, columns, strict=True))])
+        return Page(heading, [table], [NOTE], self.checks, "")
 
 
 def validate(

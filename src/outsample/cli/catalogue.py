@@ -1,7 +1,11 @@
 """The short names that ``--models`` takes."""
 
+import inspect
+import os
+import pkgutil
 import re
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
@@ -13,7 +17,7 @@ from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, PoissonR
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from outsample.candidates import grid
+from outsample.candidates import Grid, grid
 from outsample.data import text_columns
 from outsample.errors import InputError, suggestion
 from outsample.models.formula import Formula
@@ -24,6 +28,7 @@ from outsample.models.splines import RegressionSpline, SmoothingSpline
 from outsample.models.subsets import BestSubset, Stepwise
 
 MOST_IN_RANGE = 1000
+FEWEST_ROWS_TO_BOOST = 1000
 
 
 @dataclass(frozen=True)
@@ -93,39 +98,97 @@ FOR_CLASSES = {name: _plugged_in(family) for name, family in FAMILIES.items()} |
     "boost": replace(FAMILIES["boost"], make=_ensemble("HistGradientBoostingClassifier")),
 }
 CATALOGUES = {
-    "numbers": (
-        FAMILIES | {"poisson": FOR_COUNTS["poisson"]},
-        ["mean", "linear", "poly:2-3", "ridge"],
-    ),
-    "counts": (FOR_COUNTS, ["mean", "poisson", "ridge"]),
-    "classes": (FOR_CLASSES, ["mean", "logistic", "ridge", "knn"]),
+    "numbers": FAMILIES | {"poisson": FOR_COUNTS["poisson"]},
+    "counts": FOR_COUNTS,
+    "classes": FOR_CLASSES,
 }
 
 
-def read_models(texts: Sequence[str], features: pd.DataFrame, response: str) -> dict[str, Any]:
+def default_models(features: pd.DataFrame, response: str) -> tuple[list[str], list[str]]:
+    """Return a sound set of models for a table of this size, and those left out as too slow."""
+    n, text = len(features), text_columns(features)
+    p = features.shape[1] + sum(features[name].nunique() - 2 for name in text)
+    ensemble = "forest" if n < FEWEST_ROWS_TO_BOOST else "boost"
+    sound = {
+        "mean": True,
+        {"numbers": "linear", "counts": "poisson", "classes": "logistic"}[response]: p < n,
+        "ridge": True,
+        "lasso": response == "numbers" and p > 1,
+        "spline": response == "numbers" and len(text) < features.shape[1] and n > 12 * p,
+        "knn": response != "counts" and n >= 20,
+        ensemble: n >= 50,
+    }
+    too_slow = {
+        "lasso": p > 5000,
+        "spline": n * p * p > 2e8,
+        "knn": n * min(n, 2.0 ** min(p + 4, 60)) * p > 2e10,
+        ensemble: n * p > (2e5 if ensemble == "forest" else 5e6),
+    }
+    names = [name for name, is_sound in sound.items() if is_sound]
+    return [m for m in names if not too_slow.get(m)], [m for m in names if too_slow.get(m)]
+
+
+def read_models(
+    texts: Sequence[str], own: Mapping[str, Any], features: pd.DataFrame, response: str
+) -> dict[str, Any]:
     """Return the named models for a response of "numbers", "counts" or "classes"."""
-    families, defaults = CATALOGUES[response]
+    families = CATALOGUES[response]
     values: dict[str, list[float]] = {}
-    for text in texts or defaults:
-        name, colon, listed = (text, "", "") if "~" in text else text.partition(":")
-        if "~" not in name and name not in families:
+    for text in texts:
+        name, colon, listed = (text, "", "") if "~" in text or text in own else text.partition(":")
+        if "~" not in name and name not in {*families, *own}:
             raise InputError(
                 f"--models {name!r} is not known for a target of {response}. "
                 f"{suggestion(name, families)}"
             )
         values.setdefault(name, []).extend(_read_values(text, listed) if colon else [])
-    return {
-        name: Formula(name, families["linear"].make())
-        if "~" in name
-        else _model(name, families[name], options, features)
-        for name, options in values.items()
-    }
+
+    def model(name: str) -> Any:
+        if name in own:
+            reads_text = isinstance(own[name], Grid | str) or _has_encoder(own[name])
+            return own[name] if reads_text else _with_text_encoded(own[name], features)
+        if "~" in name:
+            return Formula(name, families["linear"].make())
+        return _model(name, families[name], values[name], features)
+
+    return {name: model(name) for name in values}
+
+
+def own_models(texts: Sequence[str]) -> dict[str, Any]:
+    """Import each ``module:name``, from the working directory too. Classes are called."""
+    found = {}
+    for text in texts:
+        if parts := re.fullmatch(r"([\w.]+?)(?:\.py)?:([^\W\d][\w.]*)", text):
+            if parts[1] in FAMILIES:
+                continue
+            sys.path.extend({os.getcwd()} - set(sys.path))
+            try:
+                model = pkgutil.resolve_name(f"{parts[1]}:{parts[2]}")
+                is_maker = inspect.isclass(model) or inspect.isfunction(model)
+                found[text] = model() if is_maker else model
+            except Exception as error:  # the user's own module may raise anything
+                raise InputError(
+                    f"--models {text} cannot be loaded ({type(error).__name__}: {error}). Name an "
+                    "estimator in a module that is installed, or in the working directory."
+                ) from error
+    return found
+
+
+def _has_encoder(model: Any) -> bool:
+    parts = model.get_params().values() if hasattr(model, "get_params") else []
+    return any(
+        re.search("Encoder|Vectorizer|ColumnTransformer|Formula", type(p).__name__) for p in parts
+    )
+
+
+def _with_text_encoded(model: Any, features: pd.DataFrame) -> Any:
+    needs_encoding = text_columns(features) and not isinstance(model, Formula)
+    return Formula("~ .", model) if needs_encoding else model
 
 
 def _model(name: str, family: Family, options: list[float], features: pd.DataFrame) -> Any:
     model = make_pipeline(StandardScaler(), family.make()) if family.standardised else family.make()
-    if text_columns(features) and not isinstance(model, Formula):
-        model = Formula("~ .", model)
+    model = _with_text_encoded(model, features)
     if family.setting is None:
         if options:
             raise InputError(f"--models {name} takes no values. Leave out the colon.")

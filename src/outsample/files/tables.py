@@ -1,42 +1,76 @@
-"""Read a table from a file."""
+"""Read a table from a file of any kind, by its suffix."""
 
-import warnings
+import bz2
+import gzip
+import lzma
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 
-from outsample.errors import InputError, listing
+from outsample.errors import InputError
+from outsample.files.arrays import read_arrays, table_of
+from outsample.files.cells import read_cells
+from outsample.files.layout import clean_name
+from outsample.files.sheet import Reading, Sheet
+from outsample.files.text import read_text
+from outsample.files.workbooks import read_workbook
+
+STANDARD_INPUT = Path("-")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+UNPACKERS: dict[str, Callable[[bytes], bytes]] = {
+    ".gz": gzip.decompress,
+    ".bz2": bz2.decompress,
+    ".xz": lzma.decompress,
+}
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    """Read a comma-separated UTF-8 file whose first line names the columns."""
+def read_table(path: Path, reading: Reading) -> Sheet:
+    suffix = path.suffix.lower()
+    with explained(path):
+        if suffix in WORKBOOKS:
+            return read_workbook(path, reading)
+        if is_parquet(path):
+            return _typed(_read_parquet(path))
+        if suffix in (".mat", ".npz"):
+            return _typed(table_of(read_arrays(path)))
+        raw = sys.stdin.buffer.read() if path == STANDARD_INPUT else path.read_bytes()
+        return read_text(UNPACKERS.get(suffix, bytes)(raw), reading)
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in (".parquet", ".pq") or path.is_dir()
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Give whatever stops a file from being read as one line."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", pd.errors.ParserWarning)
-            frame = pd.read_csv(path, index_col=False, low_memory=False)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, pd.errors.ParserWarning) as error:
-        raise InputError(
-            f"Cannot read {path} as CSV: {str(error).strip()} "
-            "Save it as comma-separated UTF-8, with the column names in the first line."
-        ) from error
-    if frame.shape[1] < 2:
-        raise InputError(
-            f"{path} has only the column {listing(map(repr, frame.columns))}. "
-            "Save it with commas between the columns."
-        )
-    return frame
+        if path != STANDARD_INPUT:
+            path.stat()
+        yield
+    except Exception as error:  # each format's library has errors of its own
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")
+        if isinstance(error, UnicodeError | LookupError):
+            cause += ". Name the right encoding with --encoding"
+        source = "standard input" if path == STANDARD_INPUT else path
+        raise InputError(f"Cannot read {source}: {cause}.") from error
 
 
-def require_one_kind(frame: pd.DataFrame) -> None:
-    """Refuse a column of numbers with a stray word, which would otherwise pass for categories."""
-    for name, column in frame.select_dtypes(exclude=["number", "bool"]).items():
-        counts = column.value_counts()
-        is_word = pd.to_numeric(counts.index.to_series().astype(str), errors="coerce").isna()
-        if 0 < counts[is_word].sum() < counts.sum() / 2 and is_word.sum() < (~is_word).sum() / 2:
-            row = int(column.isin(counts.index[is_word]).to_numpy().argmax())
-            raise InputError(
-                f"Column {name!r} holds numbers, but its row {row} (counting from 0) is "
-                f"{column.iloc[row]!r}. Correct the cell, or empty it if the value is missing."
-            )
+def _read_parquet(path: Path) -> Sheet:
+    frame = pd.read_parquet(path)
+    frame = frame.reset_index(drop=frame.index.names == [None])
+    return Sheet(frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row")))
+
+
+def _typed(sheet: Sheet) -> Sheet:
+    """A file with types of its own keeps its categories, even those that look like numbers."""
+    frame = sheet.frame.rename(columns=clean_name)
+    if frame.columns.has_duplicates:
+        raise InputError(f"it names two columns {frame.columns[frame.columns.duplicated()][0]!r}.")
+    sheet.frame = frame.select_dtypes(exclude="category")
+    read_cells(sheet, ".")
+    sheet.frame = pd.concat([sheet.frame, frame.select_dtypes("category")], axis=1)[frame.columns]
+    return sheet

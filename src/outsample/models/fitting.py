@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -58,11 +59,21 @@ def addresses(estimator: Any, argument: str) -> list[str]:
             if argument == "terms" and not keeps_columns(step):
                 break
         return found
-    if has_fit_parameter(estimator, argument):
+    if _fit_takes(estimator.__class__, argument):
         return [argument]
     inner = wrapped(estimator)
     # A wrapper that splits keeps "groups" for its own splitter; its folds are set apart.
     return addresses(inner, argument) if inner is not None and argument != "groups" else []
+
+
+@cache
+def _fit_takes(kind: Any, argument: str) -> bool:
+    return bool(has_fit_parameter(kind, argument))
+
+
+def has_parts(estimator: Any) -> bool:
+    """Tell whether it may hold other estimators. If not, copying is quicker than cloning."""
+    return any(hasattr(v, "fit") or isinstance(v, list) for v in vars(estimator).values())
 
 
 def keeps_columns(transformer: Any) -> bool:

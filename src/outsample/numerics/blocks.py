@@ -1,8 +1,10 @@
 """Work on tall arrays in blocks of rows that stay in cache, on as many threads as BLAS has."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from threading import current_thread
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -40,12 +42,19 @@ def in_threads(
     fewest: int = FEWEST_BLOCKS_FOR_THREADS,
 ) -> Iterator[Value]:
     """Map in order, with BLAS's threads moved from inside each product to across the items."""
-    n_threads = available_threads() if worthwhile and len(items) >= fewest else 1
+    is_nested = current_thread().name.startswith(__name__)
+    n_threads = available_threads() if worthwhile and len(items) >= fewest and not is_nested else 1
     if n_threads == 1:
         yield from map(function, items)
         return
-    with _blas().limit(limits=1), ThreadPoolExecutor(n_threads) as executor:
-        yield from executor.map(function, items)
+    with _blas().limit(limits=1):
+        yield from _pool(n_threads, os.getpid()).map(function, items)
+
+
+@cache
+def _pool(n_threads: int, process: int) -> ThreadPoolExecutor:
+    """Starting threads costs a millisecond, so they are kept. A forked process needs its own."""
+    return ThreadPoolExecutor(n_threads, thread_name_prefix=__name__)
 
 
 def for_each(

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
-from outsample.data import Data, Features, are_finite
+from outsample.data import Data, Features, are_finite, take_rows
 from outsample.errors import InputError
 from outsample.findings import Check, Finding, merge_findings
-from outsample.numerics.arrays import Floats, Indices
+from outsample.numerics.arrays import Floats, Indices, Mask
 from outsample.progress import tracked
 from outsample.routes.attempts import Attempt, attempt_on, watched
 from outsample.routes.evaluation import Running
@@ -104,21 +104,29 @@ class Fitter:
                 traces[list(fit.part.members)] = fit.path.df()
         return np.where([m in self.refitter.routed for m in range(self.size)], traces, np.nan)
 
-    def once(self) -> Floats:
-        """Return the fitted values, in the shape (candidates, rows)."""
-        fitted = self.data.no_predictions(self.size, len(self.data))
-        for member, attempt in self.refitter(self.data, self.data.X, describe=True).items():
+    def once(self, X: Features | None = None) -> Floats:
+        """Predict X, or all the rows, from the fit to all rows: the shape (candidates, rows)."""
+        X = self.data.X if X is None else X
+        fitted = self.data.no_predictions(self.size, X.shape[0])
+        for member, attempt in self.refitter(self.data, X, describe=True).items():
             self.troubles.note(member, attempt)
             fitted[member] = np.nan if attempt.predicted is None else attempt.predicted
         return fitted
 
-    def on_resamples(self, counts: Indices, X: Features | None = None) -> Floats:
-        """Predict X, or all the rows, from a fit to each resample, given as row counts."""
+    def on_resamples(
+        self, counts: Indices, X: Features | None = None, wanted: Mask | None = None
+    ) -> Floats:
+        """Predict X, or all the rows, from a fit to each resample, given as row counts.
+
+        Where a fit's row of X is not ``wanted``, the prediction may be left at 0.
+        """
         data, X = self.data, self.data.X if X is None else X
         predictions = self._by_shortcuts(lambda fit: fit.path.resampled(counts, X), counts, X)
         drawn = data.as_drawn() if counts.max() > 1 else data
         rows = np.arange(len(data))
-        return self._refit_gaps(predictions, lambda i: drawn.take(np.repeat(rows, counts[i])), X)
+        return self._refit_gaps(
+            predictions, lambda i: drawn.take(np.repeat(rows, counts[i])), X, wanted
+        )
 
     def on_responses(self, Y: Floats, X: Features | None = None) -> Floats:
         """Predict X, or all the rows, from a fit to each row of Y in place of the response."""
@@ -153,11 +161,18 @@ class Fitter:
         return predictions
 
     def _refit_gaps(
-        self, predictions: Floats, training: Callable[[int], Data], X: Features
+        self,
+        predictions: Floats,
+        training: Callable[[int], Data],
+        X: Features,
+        wanted: Mask | None = None,
     ) -> Floats:
         with np.errstate(all="ignore"):
             sums = predictions.reshape(self.size * predictions.shape[1], -1).sum(axis=1)
         gaps = ~are_finite(sums).reshape(self.size, -1)
+        if wanted is not None:
+            predictions[gaps] = 0
+            gaps &= wanted.any(axis=1)
         left = np.flatnonzero(gaps.any(axis=0)).tolist()
         refitters: dict[bytes, Refitter] = {}
 
@@ -166,7 +181,8 @@ class Fitter:
                 members = np.flatnonzero(gaps[:, index])
                 if (key := members.tobytes()) not in refitters:
                     refitters[key] = self.refitter.only(members.tolist())
-                yield delayed(refitters[key].__call__)(training(index), X)
+                some = X if wanted is None else take_rows(X, np.flatnonzero(wanted[index]))
+                yield delayed(refitters[key].__call__)(training(index), some)
 
         if left:
             results = Parallel(n_jobs=self.n_jobs, return_as="generator")(tasks())
@@ -174,5 +190,6 @@ class Fitter:
                 for member, attempt in attempts.items():
                     self.troubles.note(member, attempt)
                     failed = attempt.predicted is None
-                    predictions[member, index] = np.nan if failed else attempt.predicted
+                    rows = slice(None) if failed or wanted is None else wanted[index]
+                    predictions[member, index, rows] = np.nan if failed else attempt.predicted
         return predictions

@@ -1,5 +1,6 @@
 """The route that takes any estimator: fit it, and ask it."""
 
+from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +14,7 @@ from sklearn.utils import get_tags
 from outsample.data import Data, Features, own_copy, require_numbers, widened
 from outsample.errors import InputError
 from outsample.findings import Finding
-from outsample.models.fitting import final_estimator, fit_model
+from outsample.models.fitting import final_estimator, fit_model, has_parts
 from outsample.numerics.arrays import Floats, Indices
 from outsample.routes.glm import TINY, describe_refit
 from outsample.routes.path import Path
@@ -25,7 +26,9 @@ class Refit(Path):
     def __init__(self, estimator: Any, data: Data, widen: bool = False) -> None:
         super().__init__(data, 1)
         self.widen = widen
-        self.estimator = clone(estimator, safe=False)
+        self.estimator = (
+            clone(estimator, safe=False) if has_parts(estimator) else deepcopy(estimator)
+        )
         self.is_pairwise = (
             isinstance(estimator, BaseEstimator) and get_tags(estimator).input_tags.pairwise
         )
