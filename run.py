@@ -21,7 +21,8 @@ def set_up():
     if INSTALLED_FROM.exists() and INSTALLED_FROM.read_bytes() == project:
         return
     print(f"Installing into {ENVIRONMENT}; this takes a minute, once.", file=sys.stderr)
-    venv.create(ENVIRONMENT, with_pip=True)
+    if not any(PROGRAMS.glob("pip*")):
+        venv.create(ENVIRONMENT, with_pip=True)
     install = [PROGRAMS / "python", "-m", "pip", "install", "--quiet", "--editable", ".[dev]"]
     if subprocess.call(install, cwd=ROOT, stdout=sys.stderr):
         sys.exit("The installation failed; pip's message is above.")

@@ -1,9 +1,14 @@
 """The jobs to time. Each function makes its data and returns the two ways to do the job."""
 
+import json
+import subprocess
+import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from peers import in_r, optional
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.kernel_ridge import KernelRidge
@@ -44,9 +49,12 @@ class Case:
     """Turns what our side returns into the answer to compare, outside the timing."""
 
 
-def case(function):
-    CASES[function.__name__] = function
-    return function
+def case(job):
+    def register(function):
+        function.job, CASES[function.__name__] = job, function
+        return function
+
+    return register
 
 
 def linear_data(rng, n, p):
@@ -77,27 +85,27 @@ def against_ridge_cv(rng, n, p, n_alphas, **limits):
     )
 
 
-@case
+@case("ridge, leave-one-out, 100,000 x 200, 50 penalties")
 def ridge_loo(rng):
     return against_ridge_cv(rng, 100_000, 200, 50, floor=15)
 
 
-@case
+@case("the same, 100 x 10, 10 penalties")
 def ridge_loo_tiny(rng):
     return against_ridge_cv(rng, 100, 10, 10, floor=1, allowance=0.005)
 
 
-@case
+@case("the same, 1,000,000 x 100, 50 penalties")
 def ridge_loo_million(rng):
     return against_ridge_cv(rng, 1_000_000, 100, 50, floor=15, most_megabytes=800)
 
 
-@case
+@case("the same, 1,000 x 10,000")
 def ridge_loo_wide(rng):
     return against_ridge_cv(rng, 1000, 10_000, 50, floor=1)
 
 
-@case
+@case("scaler + ridge, 10 folds, 20,000 x 100, 30 penalties")
 def scaled_ridge_folds(rng):
     X, y = linear_data(rng, 20_000, 100)
     model, values = (
@@ -108,7 +116,7 @@ def scaled_ridge_folds(rng):
     return Case("GridSearchCV", searched(model, values, X, y), ours, floor=100)
 
 
-@case
+@case("scaler + ridge, leave-one-out, 1,000 x 30")
 def scaled_ridge_loo(rng):
     X, y = linear_data(rng, 1000, 30)
     model = make_pipeline(StandardScaler(), Ridge(alpha=10))
@@ -120,7 +128,7 @@ def scaled_ridge_loo(rng):
     )
 
 
-@case
+@case("`SearchCV` of scaler + ridge, 20,000 x 100")
 def scaled_ridge_search(rng):
     X, y = linear_data(rng, 20_000, 100)
     model, values = (
@@ -131,7 +139,7 @@ def scaled_ridge_search(rng):
     return Case("GridSearchCV", searched(model, values, X, y), ours, floor=100)
 
 
-@case
+@case("k-NN, 10 folds, 10,000 x 8, k to 30")
 def knn_folds(rng):
     X, y = linear_data(rng, 10_000, 8)
     model, values = KNeighborsRegressor(), {"n_neighbors": range(1, 31)}
@@ -139,7 +147,7 @@ def knn_folds(rng):
     return Case("GridSearchCV", searched(model, values, X, y), ours, floor=40)
 
 
-@case
+@case("kernel ridge, 10 folds, 2,000 rows, 20 penalties")
 def kernel_ridge_folds(rng):
     kernel_ridge = optional("himalaya.kernel_ridge")
     (X, y), alphas = linear_data(rng, 2000, 10), np.logspace(-2, 3, 20)
@@ -148,7 +156,7 @@ def kernel_ridge_folds(rng):
     return Case("himalaya", lambda: -peer.fit(X, y).cv_scores_, lambda: ours().min(), 5, 1e-6)
 
 
-@case
+@case("lasso, 10 folds, 20,000 x 200, 100 penalties")
 def lasso_folds(rng):
     X, y = linear_data(rng, 20_000, 200)
     alphas = np.geomspace(1, 1e-3, 100) * np.abs((y - y.mean()) @ X).max() / len(y)
@@ -166,7 +174,7 @@ def curve_data(rng, n):
     return x, np.sin(9 * x[:, 0]) + 0.5 * rng.normal(size=n)
 
 
-@case
+@case("smoothing spline by GCV, 100,000 rows")
 def smoothing_spline(rng):
     x, y = curve_data(rng, 100_000)
     return Case(
@@ -179,13 +187,13 @@ def smoothing_spline(rng):
     )
 
 
-@case
+@case("best subset of every size, 1,000 x 40")
 def best_subsets(rng):
     X, y = linear_data(rng, 1000, 40)
     return against_leaps(X, y)
 
 
-@case
+@case("the same, on pure noise")
 def best_subsets_noise(rng):
     return against_leaps(rng.normal(size=(1000, 40)), rng.normal(size=1000))
 
@@ -201,7 +209,7 @@ def against_leaps(X, y):
     )
 
 
-@case
+@case("kernel bandwidth search, 1,000 rows")
 def bandwidth_search(rng):
     regression = optional("statsmodels.nonparametric.kernel_regression")
     x, y = curve_data(rng, 1000)
@@ -219,7 +227,7 @@ def logistic_data(rng, n, p):
     return X, (X @ rng.normal(size=p) / np.sqrt(p) + rng.logistic(size=n) > 0) * 1
 
 
-@case
+@case("logistic, leave-one-out, 2,000 x 20")
 def logistic_loo(rng):
     (X, y), model = logistic_data(rng, 2000, 20), LogisticRegression()
 
@@ -236,7 +244,7 @@ def corrected(X, y, measures, n_boot):
     return lambda: osm.validate(model, X, y, n_boot=n_boot).table.loc[measures, "corrected"]
 
 
-@case
+@case("`validate`, logistic, 200 x 10, 200 resamples")
 def validate_logistic(rng):
     X, y = logistic_data(rng, 200, 10)
 
@@ -258,7 +266,7 @@ def validate_logistic(rng):
     return Case("scikit-learn loop", peer, ours, floor=40, tolerance=2e-3)
 
 
-@case
+@case("the same, 2,000 resamples")
 def validate_against_rms(rng):
     X, y = logistic_data(rng, 200, 10)
     work = "v <- rms::validate(rms::lrm(y ~ X, x = TRUE, y = TRUE), B = 2000)[, 5]"
@@ -278,19 +286,19 @@ def against_cross_validate(model, X, y, n_jobs):
     )
 
 
-@case
+@case("a forest, refitted, 10 folds")
 def refit_forest(rng):
     forest = RandomForestRegressor(20, random_state=0)
     return against_cross_validate(forest, *linear_data(rng, 1000, 10), n_jobs=None)
 
 
-@case
+@case("the same, on 2 workers")
 def refit_forest_2_jobs(rng):
     forest = RandomForestRegressor(20, random_state=0)
     return against_cross_validate(forest, *linear_data(rng, 1000, 10), n_jobs=2)
 
 
-@case
+@case("scaler + Huber, refitted, 10 folds")
 def refit_pipeline(rng):
     model = make_pipeline(StandardScaler(), HuberRegressor())
     return against_cross_validate(model, *linear_data(rng, 5000, 20), n_jobs=None)
@@ -309,19 +317,19 @@ def against_mlxtend(rng, models, each, floor, tolerance):
     )
 
 
-@case
+@case("`bias_variance`, ridge, 500 x 10, 30 penalties")
 def bias_variance_ridge(rng):
     alphas = np.logspace(-2, 4, 30)
     return against_mlxtend(rng, osm.grid(Ridge(), alpha=alphas), list(map(Ridge, alphas)), 50, 0.01)
 
 
-@case
+@case("`bias_variance`, a tree")
 def bias_variance_tree(rng):
     tree = DecisionTreeRegressor(random_state=0)
     return against_mlxtend(rng, tree, [tree], 1, 0.03)
 
 
-@case
+@case("`learning_curve`, ridge, 20,000 x 100, 10 sizes")
 def learning_curve_ridge(rng):
     (X, y), sizes = linear_data(rng, 20_000, 100), np.linspace(0.1, 1, 10)
     folds = KFold(5, shuffle=True, random_state=0)
@@ -337,3 +345,39 @@ def learning_curve_ridge(rng):
         lambda: osm.learning_curve(Ridge(), X, y, sizes=sizes).table["cv_error"].iloc[-1],
         floor=10,
     )
+
+
+RIDGE_SCRIPT = """
+import sys, numpy, pandas
+from sklearn.linear_model import RidgeCV
+X = pandas.read_csv(sys.argv[1])
+y = X.pop("y")
+print(-RidgeCV(len(y) * numpy.geomspace(1e-4, 100, 30)).fit(X, y).best_score_)
+"""
+
+
+def against_script(rng, n, **limits):
+    """Time whole processes on a CSV file, which lasts as long as the case."""
+    (X, y), file = linear_data(rng, n, 20), tempfile.NamedTemporaryFile(suffix=".csv")  # noqa: SIM115
+    pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv(file.name, index=False, float_format="%.6f")
+    command = ["-m", "outsample", "compare", "--models", "ridge", "--target", "y", "--format=json"]
+
+    def run(arguments):
+        return json.loads(subprocess.check_output([sys.executable, *arguments, file.name]))
+
+    return Case(
+        "pandas + RidgeCV",
+        lambda: run(["-c", RIDGE_SCRIPT]),
+        lambda: min(row["cv_error"] for row in run(command)["table"]),
+        **limits,  # we standardise the columns and the script does not, so the errors differ
+    )
+
+
+@case("`outsample compare`, ridge, a CSV of 400 x 20")
+def command_small(rng):
+    return against_script(rng, 400, floor=1, allowance=0.35, tolerance=0.02)
+
+
+@case("the same, 1,000,000 x 20")
+def command_million(rng):
+    return against_script(rng, 1_000_000, floor=1.5, tolerance=1e-4)

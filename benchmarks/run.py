@@ -38,47 +38,43 @@ def peak_megabytes(function):
     return peak / 1e6
 
 
-def measure(name, case, with_peer_memory):
+def measure(name):
+    case = CASES[name](np.random.default_rng(0))
     case.ours()  # imports and compiled code are loaded outside the timing
     ours, our_time = best_time(case.ours)
     theirs, their_time = best_time(case.peer)
-    our_peak = peak_megabytes(case.ours)
-    their_peak = f"{peak_megabytes(case.peer):,.0f}" if with_peer_memory else ""
+    peak = peak_megabytes(case.ours)
     difference = np.max(np.abs(case.read(ours) / np.asarray(theirs) - 1))
     faults = {
-        "ANSWERS DIFFER": not difference <= case.tolerance,
-        "TOO SLOW": our_time > their_time / case.floor + case.allowance,
-        "TOO MUCH MEMORY": our_peak > case.most_megabytes,
+        f"answers differ by {difference:.0e}": not difference <= case.tolerance,
+        f"below its floor of {case.floor:g}": our_time > their_time / case.floor + case.allowance,
+        "too much memory": peak > case.most_megabytes,
     }
-    verdict = ", ".join(fault for fault, found in faults.items() if found) or "ok"
+    times = " | ".join(f"{value:.3g}" for value in (their_time, our_time))
+    ratio = float(f"{their_time / our_time:.{2 + (their_time < 2 * our_time)}g}")
     print(
-        f"{name:20} {case.peer_name:20} {their_time:8.4f} {our_time:8.4f} "
-        f"{their_time / our_time:8.2f} {case.floor:6g} {difference:8.0e} {our_peak:7,.0f} "
-        f"{their_peak:>7}  {verdict}",
-        flush=True,
+        f"| {CASES[name].job} | {case.peer_name} | {times} | {ratio:,g} | {peak:,.0f} |", flush=True
     )
-    return verdict == "ok"
+    for fault in (fault for fault, found in faults.items() if found):
+        print(f"{name}: {fault}", file=sys.stderr)
+    return not any(faults.values())
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(CASES))
-    parser.add_argument("--peer-memory", action="store_true", help="trace the peers too (slow)")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(CASES):
         parser.error(f"no such case: {', '.join(unknown)}")
     warnings.simplefilter("ignore")
-    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    print(
-        f"{'case':20} {'peer':20} {'peer s':>8} {'our s':>8} {'ratio':>8} {'floor':>6} "
-        f"{'differ':>8} {'our MB':>7} {'peer MB':>7}"
-    )
+    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
+    print("| Job | Peer | Peer, s | Ours, s | Ratio | Our MB |\n|---|---|--:|--:|--:|--:|")
     passed = True
     for name in arguments.names or CASES:
         try:
-            passed &= measure(name, CASES[name](np.random.default_rng(0)), arguments.peer_memory)
+            passed &= measure(name)
         except Unavailable as reason:
-            print(f"{name:20} skipped: {reason}")
+            print(f"{name}: skipped, since {reason}", file=sys.stderr)
     return 0 if passed else 1
 
 

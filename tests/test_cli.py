@@ -10,20 +10,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import outsample as osm
-from outsample.cli.app import main
 from outsample.cli.catalogue import FAMILIES
+from outsample.simulation.gallery import SCENARIOS
 
 TARGET = ("--target", "body_mass_g")
 
 
 @pytest.fixture
-def compare(capsys, penguins_file):
-    def run(*arguments, file=penguins_file):
-        with pytest.raises(SystemExit) as stopped:
-            main(["compare", str(file), *arguments])
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
+def compare(command, penguins_file):
+    return lambda *arguments, file=penguins_file: command("compare", file, *arguments)
 
 
 def test_the_main_job_runs_as_a_process(penguins_file):
@@ -163,3 +158,71 @@ def test_the_kind_of_target_picks_the_models(compare, arguments, heading):
     code, output, _ = compare(*arguments)
     assert code == 0
     assert heading in output.splitlines()[0]
+
+
+def test_a_test_file_scores_fits_to_all_training_rows(compare, penguins, tmp_path):
+    train, test = penguins.dropna()[::2], penguins[1::2]
+    train.to_csv(tmp_path / "train.csv", index=False)
+    test.iloc[:, ::-1].rename(columns=str.upper).to_excel(tmp_path / "test.xlsx", index=False)
+    _, output, _ = compare(
+        *TARGET, "--models", "linear", "--test", tmp_path / "test.xlsx", "--format", "json",
+        file=tmp_path / "train.csv",
+    )  # fmt: skip
+    errors = osm.Formula("body_mass_g ~ .").fit(train).predict(test.dropna())
+    expected = ((errors - test.dropna()["body_mass_g"]) ** 2).mean()
+    assert json.loads(output)["table"][0]["test_error"] == pytest.approx(expected)
+
+
+def test_new_rows_are_predicted_in_place(compare, penguins, tmp_path):
+    new = penguins.head(5).drop(columns="sex").assign(note="=1+1")
+    new.to_csv(tmp_path / "new.csv", index=False)
+    arguments = ["--target", "sex", "--models", "logistic", "--predict", tmp_path / "new.csv"]
+    _, output, messages = compare(*arguments)
+    rows = pd.read_csv(io.StringIO(output))
+    assert rows["predicted"].fillna("").tolist() == ["male", "female", "female", "", "female"]
+    assert set(rows["note"]) == {"'=1+1"}
+    assert "No prediction for 1 row" in messages
+    compare(*arguments, "--predictions", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == output
+
+
+def test_held_out_predictions_name_the_lines_of_the_file(compare, penguins, tmp_path):
+    compare(*TARGET, "--models", "linear", "--predictions", tmp_path / "out.csv")
+    rows = pd.read_csv(tmp_path / "out.csv")
+    assert list(rows["observed"]) == list(penguins["body_mass_g"][rows["file_row"] - 2])
+
+
+def test_no_output_replaces_an_input(compare, penguins_file, tmp_path):
+    (tmp_path / "a.csv").write_bytes(penguins_file.read_bytes())
+    (tmp_path / "link.html").symlink_to(tmp_path / "a.csv")
+    code, _, error = compare(*TARGET, "--report", tmp_path / "link.html", file=tmp_path / "a.csv")
+    assert (code, "already an input" in error) == (2, True)
+    assert (tmp_path / "a.csv").read_bytes() == penguins_file.read_bytes()
+
+
+def test_the_users_own_estimator(compare, tmp_path, monkeypatch):
+    (tmp_path / "my_models.py").write_text("from sklearn.svm import SVC\nmine = SVC(C=3)\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    models = ["my_models:mine", "sklearn.tree:DecisionTreeClassifier", "mean"]
+    code, output, _ = compare("--target", "year", "--models", *models, "--cv", "2")
+    assert code == 0
+    assert "3 classes" in output
+    assert "failed" not in output
+
+
+def test_score_sets_r2_against_the_squared_correlation(command, tmp_path):
+    (tmp_path / "a.csv").write_text("y,double,off\n1,2,2\n2,4,3\n3,6,4\n4,,5\n")
+    _, output, _ = command(
+        "score", tmp_path / "a.csv", "--observed", "Y", "--predicted", "double", "off",
+        "--format", "json", "--report", tmp_path / "a.html",
+    )  # fmt: skip
+    table = pd.DataFrame(json.loads(output)["table"])[["r2", "correlation2", "gain", "offset"]]
+    assert table.to_numpy().ravel() == pytest.approx([-6, 1, 0.5, 0, -0.5, 1, 1, -1])
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_each_ready_scenario_has_its_figure(command, name, tmp_path):
+    code, output, _ = command("simulate", name, "--sets", 4, "--report", tmp_path / "a.html")
+    assert (code, max(map(len, output.splitlines())) <= 100) == (0, True)
+    assert "<img" in (tmp_path / "a.html").read_text()

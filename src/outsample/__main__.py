@@ -1,5 +1,5 @@
 """``python -m outsample``."""
 
-from outsample.cli.app import main
+from outsample.cli.app import run
 
-main()
+run()

@@ -58,6 +58,13 @@ class Data:
             return np.arange(len(self))
         return np.unique(self.groups, return_inverse=True)[1]
 
+    def resample(self, counts: Indices) -> "Data":
+        """Take each row as often as its count says."""
+        return self.take(np.repeat(np.arange(len(self)), counts))
+
+    def with_response(self, y: Floats) -> "Data":
+        return replace(self, y=y)
+
     def as_drawn(self) -> "Data":
         """Make each row a group, so that its copies in a resample stay together in any split."""
         return replace(self, groups=self.units, is_resample=self.groups is None)

@@ -125,7 +125,9 @@ def read_weights(column: pd.Series) -> Floats:
 def find_gaps(X: Features, columns: list[Any]) -> dict[Any, Mask]:
     """Return the missing cells of each of these columns that has any. Infinities are refused."""
     if isinstance(X, pd.DataFrame):
-        if not all(dtype.kind in "biuf" for dtype in X.dtypes) or len(columns) < X.shape[1]:
+        is_mixed = not all(dtype.kind in "biuf" for dtype in X.dtypes)
+        # Column by column needs no copy, but is slow for many short ones.
+        if is_mixed or len(columns) < X.shape[1] or len(X) > 20_000:
             gaps = {name: _gaps_in(name, X[name].to_numpy()) for name in columns}
             return {name: mask for name, mask in gaps.items() if mask.any()}
         X = X.to_numpy(dtype=np.float64)
@@ -147,6 +149,8 @@ def find_gaps(X: Features, columns: list[Any]) -> dict[Any, Mask]:
 
 def _gaps_in(name: Any, values: np.ndarray) -> Mask:
     if values.dtype.kind == "f":
+        if np.isfinite(values).all():
+            return np.zeros(0, dtype=bool)
         _refuse_infinities(f"Column {name!r} of X", values)
     return np.asarray(pd.isna(values))
 

@@ -142,7 +142,7 @@ def _fit(candidate: Candidate, data: Data) -> _Fit:
     fitted, findings = path.fitted()[0], path.findings(0)
     if is_multinomial:
         (job,) = refit_jobs({0: candidate}, share=False, whole=()).values()
-        real = attempt(job, data, None, None)[0]
+        real = attempt(data, job)[0]
         if real.predicted is None:
             raise InputError(f"{candidate.name!r} cannot be fitted: {real.watch.failure}")
         fitted, findings = real.predicted, real.watch.findings

@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
 
 from outsample.comparison import compare
-from outsample.data import Data, Features
+from outsample.data import Data
 from outsample.judging import Judging
 from outsample.numerics.arrays import Floats, Indices
-from outsample.progress import tracked
 from outsample.routes.attempts import Attempt, watched
 from outsample.routes.fitter import Refitter, Troubles
 from outsample.routes.steps import Candidate
+from outsample.workers import in_workers
 
 
 class Chooser:
@@ -29,17 +28,12 @@ class Chooser:
         self.troubles = Troubles()
 
     def once(self) -> Floats:
-        return self._stacked([_choose_and_fit(self.candidates, self.rule, self.data, self.data.X)])
+        return self._stacked([_choose_and_fit((self.candidates, self.rule, self.data), None)])
 
     def on_resamples(self, counts: Indices) -> Floats:
-        drawn, rows = self.data.as_drawn(), np.arange(len(self.data))
-        results = Parallel(n_jobs=self.n_jobs, return_as="generator")(
-            delayed(_choose_and_fit)(
-                self.candidates, self.rule, drawn.take(np.repeat(rows, each)), drawn.X
-            )
-            for each in counts
-        )
-        return self._stacked(list(tracked(results, len(counts))))[None]
+        shared, tasks = (self.candidates, self.rule, self.data.as_drawn()), zip(counts)
+        results = in_workers(_choose_and_fit, shared, tasks, len(counts), self.n_jobs)
+        return self._stacked(list(results))[None]
 
     def _stacked(self, attempts: list[Attempt]) -> Floats:
         failed = self.data.no_predictions(len(self.data))
@@ -49,11 +43,12 @@ class Chooser:
 
 
 def _choose_and_fit(
-    candidates: Sequence[Candidate], rule: tuple[Judging, str], training: Data, X: Features
+    shared: tuple[Sequence[Candidate], tuple[Judging, str], Data], counts: Indices | None
 ) -> Attempt:
-    judging, select = rule
+    candidates, (judging, select), data = shared
+    training = data if counts is None else data.resample(counts)
     with watched(training.rows) as watch:
         chosen = candidates[compare(candidates, training, judging).choose(select)]
     if watch.failure is not None:
         return Attempt(None, watch)
-    return Refitter({0: chosen}, routed=frozenset())(training, X)[0]
+    return Refitter({0: chosen}, routed=frozenset())(training, data.X)[0]

@@ -1,5 +1,6 @@
 """The result of `assess`: a frozen value that text, JSON and the command line only read."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
@@ -196,6 +197,8 @@ class Assessment(Reported):
 
     def _page(self) -> Page:
         notes = [*self._remarks.notes, *self._notes(), *self._comparison.numbers.blanks]
+        if self._remarks.first_row and any(re.search(r"rows? \d", c.message) for c in self.checks):
+            notes.append(f"Checks count rows from 0, which is {self._remarks.first_row}.")
         return comparison_page(self._facts(), notes, self.checks, self._verdict())
 
     def _facts(self) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import (
-    KFold,
     LeaveOneGroupOut,
     LeaveOneOut,
     PredefinedSplit,
@@ -173,13 +172,23 @@ def _shuffled_folds(n_folds: int, data: Data, seed: int) -> Splits:
     if data.groups is not None or np.bincount(codes).min() < n_folds:
         scheme += "" if data.groups is None else f" of {len(sizes):,} whole groups"
         return _from_ids(_balanced_folds(units, codes, n_folds, seed)[units], scheme)
-    folds = np.empty(len(data), dtype=np.intp)
-    splitter = (KFold if data.classes is None else StratifiedKFold)(
-        n_folds, shuffle=True, random_state=seed
-    )
+    if data.classes is None:
+        return _from_ids(shuffled_ids(len(data), n_folds, seed), scheme)
+    folds = np.empty(len(data), dtype=np.min_scalar_type(n_folds))
+    splitter = StratifiedKFold(n_folds, shuffle=True, random_state=seed)
     for fold, (_, test) in enumerate(splitter.split(codes, codes)):
         folds[test] = fold
     return _from_ids(folds, scheme)
+
+
+def shuffled_ids(n_rows: int, n_folds: int, seed: int) -> Indices:
+    """Return each row's fold as a shuffled `KFold` would, in a few bytes a row."""
+    order = np.arange(n_rows, dtype=np.min_scalar_type(n_rows))
+    np.random.RandomState(seed).shuffle(order)
+    folds = np.empty(n_rows, dtype=np.min_scalar_type(n_folds))
+    for fold, rows in enumerate(np.array_split(order, n_folds)):
+        folds[rows] = fold
+    return folds
 
 
 def _strata(data: Data) -> Indices:

@@ -1,5 +1,7 @@
 """The commands and their options."""
 
+import atexit
+import gc
 import io
 import shlex
 import sys
@@ -241,8 +243,7 @@ def repeat_list_options(arguments: list[str]) -> list[str]:
     return rewritten
 
 
-def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+def main(arguments: list[str]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe gets UTF-8 whatever the system's code page, and no terminal fails on a name.
         encoding = None if sys.stdout.isatty() else "utf-8"
@@ -262,6 +263,13 @@ def main(arguments: list[str] | None = None) -> None:
     except MemoryError:
         code = _fail("The memory ran out. Try fewer models, rows or columns.", FAILURE)
     sys.exit(code or 0)
+
+
+def run() -> None:
+    """Be the whole process, and spare it from collecting the libraries' objects."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    main(sys.argv[1:])
 
 
 def _fail(message: str, code: int) -> int:

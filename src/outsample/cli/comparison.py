@@ -131,8 +131,6 @@ def _remarks(
         "Too slow at this size to try unless named in --models": too_slow,
     }
     notes = [*sheet.notes, *(f"{k}: {listing(v, MOST_NAMED)}." for k, v in lists.items() if v)]
-    if any("row " in check.message for check in result.checks):
-        notes.append(f"Checks count rows from 0, which is {sheet.place(sheet.frame.index[0])}.")
     columns = {
         "target": plan.responses,
         "numbers": as_numbers,
@@ -140,7 +138,8 @@ def _remarks(
         "left_out": plan.left_out,
     }
     checks = list(_subjects(sheet, roles, plan))
-    return Remarks(notes, checks, {"columns": columns, "dropped_rows": dropped})
+    facts = {"columns": columns, "dropped_rows": dropped}
+    return Remarks(notes, checks, facts, sheet.place(sheet.frame.index[0]))
 
 
 def _subjects(sheet: Sheet, roles: Roles, plan: Plan) -> Iterator[Check]:

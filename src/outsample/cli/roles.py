@@ -108,7 +108,7 @@ def plan_columns(sheet: Sheet, roles: Roles, models: Sequence[str]) -> Plan:
         features = [name for name in others if name not in left_out]
         features = features or [name for name, why in left_out.items() if why == "row numbers"]
     # Read against the features, a formula's "." stands for those alone.
-    narrow = frame[list(dict.fromkeys([*responses, *features]))]
+    narrow = frame.head(0)[list(dict.fromkeys([*responses, *features]))]
     named = [c for each in formulas for c in read_formula(each.text, narrow).feature_columns(names)]
     features = named if formulas and len(formulas) == len(models) else [*features, *named]
     if not features and len(formulas) < max(len(models), 1):

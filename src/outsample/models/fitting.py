@@ -20,8 +20,8 @@ from outsample.splits import make_splits
 DEFAULT_INNER_FOLDS = 5
 
 
-def fit_model(estimator: Any, data: Data, method: str = "fit") -> Any:
-    """Call ``fit``, or ``fit_transform``, and return what it returns."""
+def fit_model(estimator: Any, data: Data, method: str = "fit", is_checked: bool = False) -> Any:
+    """Call ``fit``, or ``fit_transform``. With ``is_checked``, its settings are known valid."""
     arguments: dict[str, Any] = {}
     if data.weights is not None:
         arguments |= {name: data.weights.copy() for name in addresses(estimator, "sample_weight")}
@@ -35,7 +35,9 @@ def fit_model(estimator: Any, data: Data, method: str = "fit") -> Any:
         search.cv = _splits_by_group(search, data)
     try:
         # Arguments go to steps by name here, which scikit-learn forbids while routing is on.
-        with config_context(enable_metadata_routing=False):
+        with config_context(
+            enable_metadata_routing=False, skip_parameter_validation=is_checked or None
+        ):
             return getattr(estimator, method)(data.X, data.labels, **arguments)
     finally:
         for search, cv in searches:

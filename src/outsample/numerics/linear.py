@@ -67,6 +67,21 @@ class LinearFit:
         return np.asarray(np.where(shares > 1 - 1e-15, 1.0, shares).sum(axis=1) + self.intercept)
 
     @property
+    def trace_of_square(self) -> Floats:
+        shares = self.gains * self.spectrum.squares
+        return np.asarray(np.square(shares).sum(axis=1) + self.intercept)
+
+    def mean_squared_residuals(self) -> Floats | None:
+        """Take what is explained off the total, or return None if few digits would be left."""
+        moments, spectrum = self.moments, self.spectrum
+        response = moments.centred[:, -1]
+        total = response @ response if moments.is_root else response[-1]
+        left = (
+            total - (self.coefficients * (2 - self.gains * spectrum.squares)) @ spectrum.projected
+        )
+        return left / moments.weight if left.min() > 1e11 * spectrum.precision * total else None
+
+    @property
     def mean_gain(self) -> float:
         """The leverage that the intercept gives to a row of weight 1."""
         return self.intercept / self.moments.weight

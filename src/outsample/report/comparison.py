@@ -13,8 +13,8 @@ from outsample.report.page import Page, Table, columns_of
 
 MOST_ROWS = 30
 MOST_GRIDS_IN_DETAIL = 3
-ONE_FIT = ("df", "train_error", "r2", "cp", "aic", "bic", "gcv", "loo")
-HELD_OUT = ("df", "cv_error", "cv_se", "cv_r2", "cv_zero_one", "cv_auc", "test_error", "route")
+ONE_FIT = ("df", "train_error", "r2", "cp", "aic", "bic", "gcv")
+HELD_OUT = ("df", "cv_error", "cv_se", "cv_r2", "cv_zero_one", "cv_auc", "test_error")
 
 
 def comparison_page(
@@ -22,7 +22,7 @@ def comparison_page(
 ) -> Page:
     frame, best, minimum = facts["table"], facts["best"], facts["minimum"]
     repeats_cv = ((frame["loo"] == frame["cv_error"]) | frame["loo"].isna()).all()
-    groups = [ONE_FIT[:-1] if repeats_cv else ONE_FIT, HELD_OUT]
+    groups = [HELD_OUT, [*ONE_FIT, *["loo"] * (not repeats_cv), "route"]]
     grids = list(frame["grid"].where(frame["grid"] != "", frame.index))
     table, left_out = model_table(frame, grids, groups, "cv_error", {minimum: "<", best: "*"})
     legend = "* chosen" + (", < lowest cv error" if minimum != best else "") + "."

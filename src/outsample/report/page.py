@@ -72,10 +72,12 @@ class Remarks:
     notes: Sequence[str] = ()
     checks: Sequence[Check] = ()
     facts: Mapping[str, Any] = field(default_factory=dict)
+    first_row: str = ""
+    """What the source calls the row that checks call row 0."""
 
     def then(self, other: "Remarks") -> "Remarks":
         notes, checks = [*self.notes, *other.notes], [*self.checks, *other.checks]
-        return Remarks(notes, checks, {**self.facts, **other.facts})
+        return Remarks(notes, checks, {**self.facts, **other.facts}, self.first_row)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -64,7 +64,7 @@ class Attempt:
 
 
 def attempt(
-    job: Job, data: Data, train: Indices | None, test: Indices | None
+    data: Data, job: Job, train: Indices | None = None, test: Indices | None = None
 ) -> dict[int, Attempt]:
     """Predict the ``test`` rows from the ``train`` rows. None stands for all rows."""
     X, rows = (data.X, data.rows) if test is None else (take_rows(data.X, test), data.rows[test])
@@ -75,7 +75,7 @@ def attempt_on(
     job: Job, training: Data, X: Features, rows: Indices, describe: bool
 ) -> dict[int, Attempt]:
     """Predict X, whose rows are numbered ``rows``. With ``describe``, find each df as well."""
-    with watched(rows) as shared:
+    with watched(rows) if job.transformers else nullcontext(Watch()) as shared:
         front = job.fit_front(training)
         features = front.transform(X)
     attempts: dict[int, Attempt] = {}

@@ -29,6 +29,9 @@ class Transformed(Path):
     def df(self) -> Floats:
         return self.inner.df()
 
+    def training_squares(self) -> Floats | None:
+        return self.inner.training_squares()
+
     def trace_of_square(self) -> Floats:
         return self.inner.trace_of_square()
 

@@ -3,22 +3,22 @@
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.utils.parallel import Parallel, delayed
 
 from outsample.data import Data, are_finite
 from outsample.errors import InputError, require_choice
 from outsample.losses import Loss
 from outsample.numerics.arrays import Mask
-from outsample.progress import tracked
 from outsample.routes.attempts import Attempt, attempt
 from outsample.routes.jobs import REFIT, Job, Part, refit_jobs, routed_jobs
 from outsample.routes.outcome import Outcome
 from outsample.routes.shortcuts import Declined, WholeFit, fit_to_all_rows
 from outsample.routes.steps import Candidate
 from outsample.splits import Splits
+from outsample.workers import in_workers
 
 ALL_ROWS = -1
 
@@ -115,23 +115,18 @@ class Evaluation:
     def _fit_folds(self, work: list[tuple[Job, list[_Work]]], splits: Splits) -> None:
         sent: list[tuple[list[_Work], int]] = []
 
-        def tasks() -> Iterator[object]:
+        def tasks() -> Iterator[tuple[Any, ...]]:
             for job, items in work:
                 folds = np.flatnonzero(np.any([item.folds for item in items], axis=0))
                 for fold in [ALL_ROWS, *folds.tolist()]:
                     if wanted := [item for item in items if item.wants(fold)]:
                         sent.append((wanted, fold))
-                        rows = (
-                            (None, None)
-                            if fold == ALL_ROWS
-                            else (splits.train(fold), splits.test(fold))
-                        )
-                        parts = [item.part for item in wanted]
-                        yield delayed(attempt)(Job(job.transformers, parts), self.data, *rows)
+                        rows = () if fold == ALL_ROWS else (splits.train(fold), splits.test(fold))
+                        yield Job(job.transformers, [item.part for item in wanted]), *rows
 
-        results = Parallel(n_jobs=self.n_jobs, return_as="generator")(tasks())
         total = sum(1 + int(np.any([i.folds for i in items], axis=0).sum()) for _, items in work)
-        for number, attempts in enumerate(tracked(results, total)):
+        results = in_workers(attempt, self.data, tasks(), total, self.n_jobs)
+        for number, attempts in enumerate(results):
             items, fold = sent[number]
             for item in items:
                 for member, outcome in item.outcomes.items():

@@ -3,20 +3,20 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
 
 from outsample.data import Data, Features, are_finite, take_rows
 from outsample.errors import InputError
 from outsample.findings import Check, Finding, merge_findings
 from outsample.numerics.arrays import Floats, Indices, Mask
-from outsample.progress import tracked
 from outsample.routes.attempts import Attempt, attempt_on, watched
 from outsample.routes.evaluation import Running
 from outsample.routes.jobs import REFIT, Job, refit_jobs, routed_jobs
 from outsample.routes.shortcuts import WholeFit, fit_to_all_rows
 from outsample.routes.steps import Candidate
+from outsample.workers import in_workers
 
 # Beyond this, a smoother matrix costs more than a fit to each response.
 MOST_SMOOTHER_CELLS = 4_000_000
@@ -77,6 +77,19 @@ class Troubles:
             raise InputError(f"No model could be fitted: {cause}")
 
 
+@dataclass(frozen=True)
+class _Variation:
+    """How to make each fit's rows from the same data, so that workers need the data only once."""
+
+    data: Data
+    vary: Callable[[Data, Any], Data]
+    X: Features
+
+    def fit(self, refitter: Refitter, change: Any, wanted: Mask | None) -> dict[int, Attempt]:
+        X = self.X if wanted is None else take_rows(self.X, np.flatnonzero(wanted))
+        return refitter(self.vary(self.data, change), X)
+
+
 class Fitter:
     """Predictions have the shape (candidates, fits, rows), and NaN where a fit failed."""
 
@@ -123,10 +136,7 @@ class Fitter:
         data, X = self.data, self.data.X if X is None else X
         predictions = self._by_shortcuts(lambda fit: fit.path.resampled(counts, X), counts, X)
         drawn = data.as_drawn() if counts.max() > 1 else data
-        rows = np.arange(len(data))
-        return self._refit_gaps(
-            predictions, lambda i: drawn.take(np.repeat(rows, counts[i])), X, wanted
-        )
+        return self._refit_gaps(predictions, _Variation(drawn, Data.resample, X), counts, wanted)
 
     def on_responses(self, Y: Floats, X: Features | None = None) -> Floats:
         """Predict X, or all the rows, from a fit to each row of Y in place of the response."""
@@ -141,7 +151,7 @@ class Fitter:
             return np.array([Y @ np.transpose(np.asarray(matrix)) for matrix in matrices])
 
         predictions = self._by_shortcuts(at_once, Y, X)
-        return self._refit_gaps(predictions, lambda i: replace(data, y=Y[i]), X)
+        return self._refit_gaps(predictions, _Variation(data, Data.with_response, X), Y)
 
     def _by_shortcuts(
         self, shortcut: Callable[[WholeFit], Floats | None], fits: np.ndarray, X: Features
@@ -163,8 +173,8 @@ class Fitter:
     def _refit_gaps(
         self,
         predictions: Floats,
-        training: Callable[[int], Data],
-        X: Features,
+        variation: _Variation,
+        changes: np.ndarray,
         wanted: Mask | None = None,
     ) -> Floats:
         with np.errstate(all="ignore"):
@@ -176,20 +186,18 @@ class Fitter:
         left = np.flatnonzero(gaps.any(axis=0)).tolist()
         refitters: dict[bytes, Refitter] = {}
 
-        def tasks() -> Iterator[object]:
+        def tasks() -> Iterator[tuple[Any, ...]]:
             for index in left:
                 members = np.flatnonzero(gaps[:, index])
                 if (key := members.tobytes()) not in refitters:
                     refitters[key] = self.refitter.only(members.tolist())
-                some = X if wanted is None else take_rows(X, np.flatnonzero(wanted[index]))
-                yield delayed(refitters[key].__call__)(training(index), some)
+                yield refitters[key], changes[index], None if wanted is None else wanted[index]
 
-        if left:
-            results = Parallel(n_jobs=self.n_jobs, return_as="generator")(tasks())
-            for index, attempts in zip(left, tracked(results, len(left)), strict=True):
-                for member, attempt in attempts.items():
-                    self.troubles.note(member, attempt)
-                    failed = attempt.predicted is None
-                    rows = slice(None) if failed or wanted is None else wanted[index]
-                    predictions[member, index, rows] = np.nan if failed else attempt.predicted
+        results = in_workers(_Variation.fit, variation, tasks(), len(left), self.n_jobs)
+        for index, attempts in zip(left, results, strict=True):
+            for member, attempt in attempts.items():
+                self.troubles.note(member, attempt)
+                failed = attempt.predicted is None
+                rows = slice(None) if failed or wanted is None else wanted[index]
+                predictions[member, index, rows] = np.nan if failed else attempt.predicted
         return predictions

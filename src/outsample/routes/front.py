@@ -107,6 +107,9 @@ class Fronted(Transformed):
         # A step that uses y, such as TargetEncoder, transforms otherwise than it fit_transforms.
         return self.inner.fitted() if self.front.ignores_response else self.predict(self.data.X)
 
+    def training_squares(self) -> Floats | None:
+        return self.inner.training_squares() if self.front.ignores_response else None
+
     def df(self) -> Floats:
         return self.inner.df() if self.front.ignores_response else Path.df(self)
 

@@ -8,7 +8,7 @@ from typing import Any
 from outsample.data import Data, widened
 from outsample.routes.front import Front, Fronted, require_finite
 from outsample.routes.path import Match, NoShortcut, Path
-from outsample.routes.refit import Refit
+from outsample.routes.refit import Template
 from outsample.routes.steps import Candidate, Step
 from outsample.routes.table import ROUTES, find_route
 
@@ -73,7 +73,7 @@ def refit_jobs(
         key = _fingerprint(front) if share else member
         if key not in jobs:
             jobs[key] = Job([step.build(candidate.seed) for step in front], [])
-        fit = partial(Refit, last.build(candidate.seed))
+        fit = Template(last.build(candidate.seed))
         jobs[key].parts.append(Part(REFIT, {member: candidate}, fit))
     return jobs
 
@@ -81,9 +81,7 @@ def refit_jobs(
 def whole_refit(member: int, candidate: Candidate) -> Part:
     """Return the part that fits a candidate as its user would, and so defines the answer."""
     estimator = candidate.whole.build(candidate.seed)
-    return Part(
-        REFIT, {member: candidate}, partial(Refit, estimator, widen=_has_route_type(candidate))
-    )
+    return Part(REFIT, {member: candidate}, Template(estimator, widen=_has_route_type(candidate)))
 
 
 def fit_behind(front: Front, part: Part) -> Path:

@@ -140,9 +140,11 @@ class ProjectionPath(PlanePath):
     def df(self) -> Floats:
         return self.fit.df
 
+    def training_squares(self) -> Floats | None:
+        return None if self.iterates else self.fit.mean_squared_residuals()
+
     def trace_of_square(self) -> Floats:
-        shares = self.fit.gains * self.fit.spectrum.squares
-        return np.asarray(np.square(shares).sum(axis=1) + self.fit.intercept)
+        return self.fit.trace_of_square
 
     @cached_property
     def loo(self) -> Floats | None:

@@ -46,6 +46,10 @@ class Path:
     def fitted(self) -> Floats:
         return self.predict(self.data.X)
 
+    def training_squares(self) -> Floats | None:
+        """Return the mean squared residuals, if they are known without a pass over the rows."""
+        return None
+
     def df(self) -> Floats:
         return np.full(self.size, np.nan)
 

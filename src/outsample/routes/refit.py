@@ -20,23 +20,39 @@ from outsample.routes.glm import TINY, describe_refit
 from outsample.routes.path import Path
 
 
-class Refit(Path):
-    """One estimator, fitted for real. ``estimator`` itself stays unfitted."""
+class Template:
+    """Call it with rows to fit a copy of ``estimator``, which itself stays unfitted."""
 
-    def __init__(self, estimator: Any, data: Data, widen: bool = False) -> None:
-        super().__init__(data, 1)
-        self.widen = widen
-        self.estimator = (
-            clone(estimator, safe=False) if has_parts(estimator) else deepcopy(estimator)
-        )
+    def __init__(self, estimator: Any, widen: bool = False) -> None:
+        self.estimator, self.widen, self.has_parts = estimator, widen, has_parts(estimator)
         self.is_pairwise = (
             isinstance(estimator, BaseEstimator) and get_tags(estimator).input_tags.pairwise
         )
+        self.has_valid_settings = False
+
+    def __call__(self, data: Data) -> "Refit":
+        fit = Refit(self, data)
+        # Checking the same settings again in every fit takes a twentieth of a small tree's time.
+        self.has_valid_settings |= not (self.has_parts or fit.has_one_class)
+        return fit
+
+    def copy(self) -> Any:
+        return clone(self.estimator, safe=False) if self.has_parts else deepcopy(self.estimator)
+
+
+class Refit(Path):
+    """One estimator, fitted for real."""
+
+    def __init__(self, template: Template, data: Data) -> None:
+        super().__init__(data, 1)
+        self.estimator, self.widen = template.copy(), template.widen
+        self.is_pairwise = template.is_pairwise
         # Estimators refuse a fold with one class, where all that can be predicted is that class.
         self.has_one_class = data.classes is not None and np.ptp(data.y) == 0
         try:
             if not self.has_one_class:
-                fit_model(self.estimator, data.with_features(self._own_copy(data.X)))
+                rows = data.with_features(self._own_copy(data.X))
+                fit_model(self.estimator, rows, is_checked=template.has_valid_settings)
         except (TypeError, ValueError) as error:
             if "could not convert string" in str(error):
                 require_numbers(data.X)

@@ -6,7 +6,7 @@ import numpy as np
 
 from outsample.data import Data
 from outsample.findings import Finding
-from outsample.losses import Loss
+from outsample.losses import SQUARED, Loss
 from outsample.numerics.arrays import Floats
 from outsample.routes.attempts import Watch, attempt, watched
 from outsample.routes.front import Front
@@ -100,15 +100,20 @@ class WholeFit:
         outcomes = [Outcome(self.part.route, np.empty(0)) for _ in self.part.members]
         if loss is None and not len(self.path.hardest_first()):
             return outcomes
-        fitted, candidates = self.path.fitted(), list(self.part.members.values())
         if loss is not None:
             df, squares = self.path.df().tolist(), self.path.trace_of_square().tolist()
             for index, outcome in enumerate(outcomes):
                 outcome.df, outcome.trace_of_square = df[index], squares[index]
-                outcome.score_training(fitted[index], self.data, loss, candidates[index])
                 outcome.columns = self.front.name_columns(self.path.chosen_columns(index))
-                if np.isnan(fitted[index].sum()):
-                    outcome.route = REFIT
+        if loss is SQUARED and (errors := self.path.training_squares()) is not None:
+            for outcome, error in zip(outcomes, errors.tolist(), strict=True):
+                outcome.train_error = outcome.fit_error = error
+            return outcomes
+        fitted, candidates = self.path.fitted(), list(self.part.members.values())
+        if loss is not None:
+            for outcome, own, candidate in zip(outcomes, fitted, candidates, strict=True):
+                outcome.score_training(own, self.data, loss, candidate)
+                outcome.route = REFIT if np.isnan(own.sum()) else outcome.route
         for index in self.path.hardest_first():
             if np.isnan(fitted[index]).any():
                 continue
@@ -123,7 +128,7 @@ class WholeFit:
         if real is None:
             member, candidate = list(self.part.members.items())[index]
             job = Job([], [whole_refit(member, candidate)])
-            real = attempt(job, self.data, None, None)[member].predicted
+            real = attempt(self.data, job)[member].predicted
         if real is None:
             return False
         observed = self.data.numbers

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.parallel import Parallel, delayed
 
 from outsample.draws import read_resamples
 from outsample.errors import InputError, listing
@@ -16,7 +15,6 @@ from outsample.losses import BRIER, DEVIANCE, SQUARED, ZERO_ONE
 from outsample.new_rows import same_columns
 from outsample.parametric import mean_and_se
 from outsample.preparation import Problem, prepare, read_seed
-from outsample.progress import tracked
 from outsample.routes.evaluation import Running
 from outsample.routes.fitter import Fitter
 from outsample.simulation import tables
@@ -24,6 +22,7 @@ from outsample.simulation.parts import Bernoulli, Gaussian
 from outsample.simulation.result import Simulation
 from outsample.simulation.scenario import Points, Scenario
 from outsample.simulation.trials import Trials, stacked
+from outsample.workers import in_workers
 
 N_BATCHES = 20
 # The true R² needs no fit, so it is read off many more points than the test error is.
@@ -96,10 +95,8 @@ def simulate(
         schemes=_read_schemes(cv),
     )
     shares = np.array_split(np.array(seeds), min(N_BATCHES, n_sets))
-    results = Parallel(n_jobs if trials.smoothers is None or cv else 1, return_as="generator")(
-        delayed(trials.run)(list(share)) for share in shares
-    )
-    batches = list(tracked(results, len(shares), "Simulating"))
+    n_jobs = n_jobs if trials.smoothers is None or trials.schemes else 1
+    batches = list(in_workers(Trials.run, trials, zip(map(list, shares)), len(shares), n_jobs))
     for batch in batches:
         fitter.troubles.add(batch.troubles)
     figures = stacked([batch.figures for batch in batches])
