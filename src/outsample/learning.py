@@ -16,7 +16,7 @@ from outsample.inference.intervals import uncertainty
 from outsample.inference.units import HeldOut
 from outsample.judging import read_loss
 from outsample.losses import Loss
-from outsample.numerics.arrays import Floats, Indices
+from outsample.numerics.arrays import Floats, Indices, Mask
 from outsample.preparation import Problem, prepare
 from outsample.report import cells, plots
 from outsample.report.page import Page, Picture, Table
@@ -149,15 +149,15 @@ def learning_curve(
     subsets = _subsets(data, splits, steps, problem.seed, by_folds=isinstance(cv, Integral))
     per_block = np.clip(CELLS_PER_BLOCK // (len(candidates) * len(data)), 1, MOST_FITS_PER_BLOCK)
     while block := list(islice(subsets, per_block)):
-        counts = np.array([each for _, _, each in block])
-        wanted = counts > 0
+        wanted = np.array([each for _, _, each in block])
+        counts = wanted.astype(np.int8)
         for mask, (fold, _, _) in zip(wanted, block, strict=True):
             mask[splits.test(fold)] = True
         for (fold, step, each), predicted in zip(
             block, fitter.on_resamples(counts, wanted=wanted).swapaxes(0, 1), strict=True
         ):
             held_out[step, :, splits.positions(fold)] = predicted[:, splits.test(fold)]
-            train_error[step] += _mean_losses(chosen, data, np.flatnonzero(each > 0), predicted)
+            train_error[step] += _mean_losses(chosen, data, np.flatnonzero(each), predicted)
     train_error = train_error.ravel() / len(splits)
     losses = HeldOut(data, splits, chosen, list(held_out.reshape(-1, *held_out.shape[2:])))
     with np.errstate(all="ignore"):
@@ -195,8 +195,8 @@ def _read_sizes(sizes: Any, most: int) -> Indices:
 
 def _subsets(
     data: Data, splits: Splits, sizes: Indices, seed: int, by_folds: bool
-) -> Iterator[tuple[int, int, Indices]]:
-    """Yield each fold and size's number, and a 1 for each row to fit."""
+) -> Iterator[tuple[int, int, Mask]]:
+    """Yield each fold and size's number, and the rows to fit."""
     units = data.units
     places = spread_evenly(strata_of_units(data), seed) + np.linspace(0, 1e-9, units.max() + 1)
     ranks, own_fold = places[units], np.zeros(len(data))
@@ -209,12 +209,13 @@ def _subsets(
         keys = ranks[train] + (own_fold[train] - fold) % len(splits) * by_folds
         if splits.time_ordered and data.groups is None:
             keys = np.abs(train - splits.test(fold).mean() + 0.25)
-        ordered = np.sort(keys)
-        ends = np.append(np.flatnonzero(np.diff(ordered)), len(train) - 1)
+        ordered, ranked = np.sort(keys), np.full(len(data), np.inf)
+        ranked[train] = keys
         for step, size in enumerate(sizes):
-            counts = np.zeros(len(data), dtype=np.int8)
-            counts[train] = keys <= ordered[ends[np.abs(ends + 1 - size).argmin()]]
-            yield fold, step, counts
+            last = ordered[size - 1]
+            start, end = (np.searchsorted(ordered, last, side) for side in ("left", "right"))
+            is_nearer_without = start and size - start < end - size
+            yield fold, step, ranked < last if is_nearer_without else ranked <= last
 
 
 def _mean_losses(loss: Loss, data: Data, rows: Indices, predicted: Floats) -> Floats:

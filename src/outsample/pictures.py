@@ -112,6 +112,7 @@ class Pictures:
                 plots.mark(ax, path.loc[row, "df"], path.loc[row, "cv_error"], name, marker)
         plots.log_scale_if_wide(ax, "x", path["df"])
         plots.log_scale_if_wide(ax, "y", path["cv_error"], ratio=5)
+        ax.set_ylim(top=min(ax.get_ylim()[1], 1.4 * path["cv_error"].max()) or None)
         of = f" of {path['kind'].iloc[0]}" if path["kind"].nunique() == 1 else ""
         plots.finish(ax, f"degrees of freedom{of}", self.comparison.judging.loss.title)
 

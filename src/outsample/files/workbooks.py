@@ -17,7 +17,9 @@ def read_workbook(path: Path, reading: Reading) -> Sheet:
         if not names:
             hint = suggestion(reading.sheet, book.sheet_names)
             raise InputError(f"it has no sheet {reading.sheet!r}. {hint}")
-        grids = book.parse(names, header=None, dtype=object, keep_default_na=False, na_values=[""])
+        grids = pd.read_excel(
+            book, names, header=None, dtype=object, keep_default_na=False, na_values=[""]
+        )
     name = max(grids, key=lambda each: grids[each].count().sum())
     grid = grids[name].set_axis(pd.RangeIndex(1, 1 + len(grids[name]), name="row"))
     rows = grid.head((reading.skip or 0) + ROWS_LOOKED_AT).astype("str").fillna("").to_numpy()

@@ -34,7 +34,7 @@ def refit_reweighted(
         if planes is not None:
             slopes[:, index], levels[:, index] = planes.slopes, planes.levels
 
-    for_each(fill, range(len(counts)), worthwhile=p > 60)
+    for_each(fill, range(len(counts)), worthwhile=p > 150)
     return Planes(totals.origin[:-1], slopes.reshape(-1, p), levels.ravel())
 
 
@@ -49,7 +49,9 @@ def _products(sample: Sample, origin: Floats, counts: Indices) -> Floats:
 
     if len(counts) <= MOST_SUBSETS_IN_CELLS and counts.max() == 1:
         # Rows that lie in exactly the same subsets form a cell, which is read only once.
-        patterns = (1 << np.arange(len(counts))) @ counts
+        patterns = np.zeros(len(sample), dtype=np.int64)
+        for subset in counts:
+            patterns += patterns + subset
         order = np.argsort(patterns, kind="stable")
         cells = np.split(order, np.flatnonzero(np.diff(patterns[order])) + 1)
         if len(cells) <= 4 * len(counts):
