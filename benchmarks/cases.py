@@ -381,3 +381,40 @@ def command_small(rng):
 @case("the same, 1,000,000 x 20")
 def command_million(rng):
     return against_script(rng, 1_000_000, floor=1.5, tolerance=1e-4)
+
+
+def many_targets(rng, n, p, n_targets):
+    X = linear_data(rng, n, p)[0]
+    Y = X @ (rng.normal(size=(p, n_targets)) * rng.uniform(0, 0.5 / np.sqrt(p), n_targets))
+    return X, Y + rng.normal(size=Y.shape), np.logspace(0, 6, 20)
+
+
+def target_errors(model, X, Y, alphas, **options):
+    models = osm.grid(model, alpha=alphas)
+    return lambda: osm.assess_targets(models, X, Y, nested=False, **options).table["cv_error"]
+
+
+@case("ridge for 3,000 targets, 10 folds, 2,000 x 300, 20 penalties")
+def targets_folds(rng):
+    X, Y, alphas = many_targets(rng, 2000, 300, 3000)
+    peer = optional("himalaya.ridge").RidgeCV(alphas, fit_intercept=True, cv=TEN_FOLDS)
+    ours = target_errors(Ridge(), X, Y, alphas, cv=TEN_FOLDS)
+    return Case("himalaya", lambda: -peer.fit(X, Y).cv_scores_, ours, 5, 1e-6)
+
+
+@case("the same by leave-one-out")
+def targets_loo(rng):
+    X, Y, alphas = many_targets(rng, 2000, 300, 3000)
+    peer, ours = (
+        RidgeCV(alphas, alpha_per_target=True),
+        target_errors(Ridge(), X, Y, alphas, cv="loo"),
+    )
+    return Case("RidgeCV", lambda: -peer.fit(X, Y).best_score_, ours, 2)
+
+
+@case("ridge for 5,000 targets, 6 runs, 600 x 5,000")
+def targets_wide(rng):
+    (X, Y, alphas), runs = many_targets(rng, 600, 5000, 5000), np.arange(600) // 100
+    peer = optional("himalaya.kernel_ridge").KernelRidgeCV(alphas, cv=KFold(6))
+    ours = target_errors(Ridge(fit_intercept=False), X, Y, alphas, groups=runs)
+    return Case("himalaya", lambda: -peer.fit(X, Y).cv_scores_, ours, 2, 1e-6)

@@ -108,7 +108,7 @@ def test_csv_is_data_and_its_text_stays_text(compare, penguins, tmp_path):
     [
         (["--target", "body_mass"], "Did you mean 'body_mass_g'?"),
         ([], "--target"),
-        ([*TARGET, "--groups", "isle"], "--groups 'isle' is not a column"),
+        ([*TARGET, "--groups", "isle"], "--groups 'isle' is not in the file"),
         ([*TARGET, "--select", "best"], "'best' is not one of"),
         ([*TARGET, "--models", "absent:model"], "No module named 'absent'"),
         ([*TARGET, "--report", "absent/a.html"], "Cannot write"),

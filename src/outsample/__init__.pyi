@@ -35,6 +35,8 @@ from .smoothers import leverage as leverage
 from .smoothers import smoother_matrix as smoother_matrix
 from .splitters import GapKFold as GapKFold
 from .splitters import holdout as holdout
+from .targets.assess import assess_targets as assess_targets
+from .targets.result import Targets as Targets
 from .validation import Validation as Validation
 from .validation import validate as validate
 

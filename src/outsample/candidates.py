@@ -120,7 +120,7 @@ def expand(entries: list[tuple[str | None, Grid]], data: Data, seed: int) -> lis
             entry = replace(entry, values=automatic_values(entry.estimator, data, seed))
         flat = flatten(entry.estimator, data.X)
         labels = {key: _labels(options) for key, options in entry.values.items()}
-        short = _short_names(entry.values)
+        short = short_names(entry.values)
         base = given or _describe(flat.values(), skip=short)
         grid_name = _unique(base, grids) if entry.values else None
         for point, shown in zip(entry.points(), itertools.product(*labels.values()), strict=True):
@@ -146,7 +146,7 @@ def _with_settings(name: str, settings: str) -> str:
     return f"{name}({settings})"
 
 
-def _short_names(keys: Iterable[str]) -> list[str]:
+def short_names(keys: Iterable[str]) -> list[str]:
     short = [key.rpartition("__")[2] for key in keys]
     return short if len(set(short)) == len(short) else list(keys)
 

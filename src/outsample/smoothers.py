@@ -19,7 +19,8 @@ def smoother_matrix(model: Any, X: Any, *, sample_weight: Any = None) -> Floats:
     n = read_features(X).shape[0]
     require_memory(n * n, f"The smoother matrix of {n:,} rows", "leverage() gives its diagonal.")
     name, path = _fit(model, X, sample_weight)
-    return _require_linear(name, None if path is None else path.smoother(0, path.data.X))
+    maps = None if path is None else path.maps(path.data.X)
+    return _require_linear(name, next((each.matrix(0) for each in maps or ()), None))
 
 
 def leverage(model: Any, X: Any, *, sample_weight: Any = None) -> Floats:

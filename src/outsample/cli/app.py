@@ -192,6 +192,44 @@ def score(
 
 
 @app.command()
+def targets(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Arrays in .mat, .npz or HDF5.")],
+    x: Annotated[str, option("NAME", "The design: rows x features.", "--x")] = "X",
+    y: Annotated[str, option("NAME", "The responses: rows x targets.", "--y")] = "Y",
+    groups: Annotated[str | None, option("NAME", "Each row's run, left out whole.")] = None,
+    weights: Annotated[str | None, option("NAME", "Each row's weight.")] = None,
+    repeats: Annotated[
+        str | None, option("NAME", "For the ceiling: a label per row, or repeats x rows x targets.")
+    ] = None,
+    models: Annotated[
+        list[str] | None, option("MODEL...", "As in compare. Default: ridge.")
+    ] = None,
+    cv: Annotated[str, option("SCHEME", "As in compare.")] = "auto",
+    nested: Annotated[bool, option(None, "Choose within each fold's training rows.")] = True,
+    out: Annotated[Path | None, option("OUT.mat", "Write the table: .mat, .npz or .csv.")] = None,
+    coefficients: Annotated[bool, option(None, "Write the slopes too.", "--coefficients")] = False,
+    output_format: Format = "table",
+    report: Report = None,
+    plot: Plot = None,
+    jobs: Jobs = None,
+    seed: Seed = 0,
+) -> None:
+    """Choose a penalty, and find the held-out R², for each of many targets.
+
+    \b
+    outsample targets voxels.mat --x X --y Y --groups run --out fits.mat
+    """
+    from outsample.cli.targets import run_targets
+
+    output = Output(output_format, report, plot, context.obj)
+    output.require_safe([file], out)
+    names = {"x": x, "y": y, "groups": groups, "weights": weights, "repeats": repeats, "cv": cv}
+    options = {"nested": nested, "n_jobs": jobs, "random_state": seed}
+    run_targets(file, names, models or ["ridge"], (out, coefficients), output, **options)
+
+
+@app.command()
 def simulate(
     context: typer.Context,
     scenario: Annotated[str, typer.Argument(metavar="SCENARIO", help="One of the names above.")],

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from outsample.assessment import assess
 from outsample.cli.catalogue import default_models, own_models, read_models
 from outsample.cli.output import Output, tell
-from outsample.cli.roles import Plan, Roles, plan_columns
+from outsample.cli.roles import Plan, Roles, plan_columns, read_scheme
 from outsample.data import text_columns
 from outsample.errors import InputError, counted, listing
 from outsample.files.columns import find_column, like, usable
@@ -63,7 +63,7 @@ def run_comparison(
         frame,
         # A left side such as log(y) speaks for the target that it is made from.
         None if roles.target in in_formulas else roles.target,
-        cv=roles.scheme(sheet.frame, kind == "classes"),
+        cv=sheet.frame[roles.cv] if roles.folds else read_scheme(roles.cv, kind == "classes"),
         groups=None if roles.groups is None else sheet.frame[roles.groups],
         sample_weight=roles.weights,
         test=None if test is None else test[1],

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import pandas as pd
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold, TimeSeriesSplit
 
 from outsample.errors import InputError, listing, suggestion
@@ -62,21 +61,19 @@ class Roles:
     def folds(self) -> str | None:
         return None if SCHEME.fullmatch(self.cv) else self.cv
 
-    def scheme(self, frame: pd.DataFrame, has_classes: bool) -> Any:
-        text = self.cv
-        if self.folds is not None:
-            return frame[text]
-        if text in ("auto", "loo"):
-            return text
-        if text == "time":
-            return TimeSeriesSplit(5)
-        if text.startswith("gap"):
-            return GapKFold(gap=int(text[4:]) if text[4:] else None)
-        if "x" in text:
-            repeats, folds = map(int, text.split("x"))
-            splitter = RepeatedStratifiedKFold if has_classes else RepeatedKFold
-            return splitter(n_repeats=repeats, n_splits=folds)
-        return holdout(float(text)) if "." in text else int(text)
+
+def read_scheme(text: str, has_classes: bool = False) -> Any:
+    if text in ("auto", "loo"):
+        return text
+    if text == "time":
+        return TimeSeriesSplit(5)
+    if text.startswith("gap"):
+        return GapKFold(gap=int(text[4:]) if text[4:] else None)
+    if "x" in text:
+        repeats, folds = map(int, text.split("x"))
+        splitter = RepeatedStratifiedKFold if has_classes else RepeatedKFold
+        return splitter(n_repeats=repeats, n_splits=folds)
+    return holdout(float(text)) if "." in text else int(text)
 
 
 @dataclass(frozen=True)

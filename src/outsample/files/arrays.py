@@ -3,26 +3,73 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from outsample.errors import InputError, listing
 from outsample.files.sheet import Sheet
+from outsample.files.writing import replacing
 
 
-def read_arrays(path: Path, names: list[str] | None = None) -> dict[str, np.ndarray]:
-    """Return the arrays, or only those named. A struct's fields go by ``struct.field``."""
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """Return the arrays by name. A struct's fields go by ``struct.field``."""
     if path.suffix.lower() == ".npz":
         with np.load(path) as archive:
-            return {name: archive[name] for name in archive if names is None or name in names}
+            return dict(archive)
     from pymatreader import read_mat
 
     with warnings.catch_warnings(action="ignore"):
-        wanted = None if names is None else [name.partition(".")[0] for name in names]
-        return dict(_flattened(read_mat(path, wanted), ""))
+        return dict(_flattened(read_mat(path), ""))
+
+
+def opened_arrays(path: Path) -> tuple[AbstractContextManager[Any], dict[str, Any]]:
+    """Like `read_arrays`, but an HDF5 file's stay on disk until the context is left."""
+    import h5py
+
+    if not h5py.is_hdf5(path):
+        if path.suffix.lower() not in (".mat", ".npz"):
+            raise InputError("it is not a .mat, .npz or HDF5 file.")
+        return nullcontext(), read_arrays(path)
+    file, arrays = h5py.File(path), {}
+
+    def note(name: str, item: Any) -> None:
+        if isinstance(item, h5py.Dataset) and not name.startswith("#"):
+            arrays[name.replace("/", ".")] = (
+                Transposed(item) if "MATLAB_class" in item.attrs else item
+            )
+
+    file.visititems(note)
+    return file, arrays
+
+
+class Transposed:
+    """A dataset that MATLAB wrote, which stores an array's axes in reverse."""
+
+    def __init__(self, dataset: Any) -> None:
+        self.dataset, self.dtype = dataset, dataset.dtype
+        self.shape, self.ndim = dataset.shape[::-1], dataset.ndim
+
+    def __getitem__(self, index: slice | tuple[slice, ...]) -> np.ndarray:
+        given = index if isinstance(index, tuple) else (index,)
+        return np.asarray(self.dataset[(*given, *[slice(None)] * (self.ndim - len(given)))[::-1]].T)
+
+
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    from scipy.io import savemat
+
+    is_matlab = path.suffix.lower() == ".mat"
+    if is_matlab and max(array.nbytes for array in arrays.values()) >= 2**31:
+        raise InputError(f"An array exceeds the 2 GB that {path} can hold. Write .npz instead.")
+    with replacing(path) as draft, draft.open("wb") as stream:
+        if is_matlab:  # as objects, texts become a cell array and not a padded matrix
+            cells = {k: a.astype(object) if a.dtype.kind == "U" else a for k, a in arrays.items()}
+            savemat(stream, cells, oned_as="column")
+        else:
+            np.savez(stream, **cast(Any, arrays))
 
 
 def _flattened(variables: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, np.ndarray]]:

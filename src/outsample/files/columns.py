@@ -32,7 +32,7 @@ def find_column(option: str, name: str, columns: Iterable[str]) -> str:
     if len(found) > 1:
         raise InputError(f"{option} {name!r} could mean {listing(map(repr, found))}. Say which.")
     if not found:
-        raise InputError(f"{option} {name!r} is not a column. {suggestion(name, known)}")
+        raise InputError(f"{option} {name!r} is not in the file. {suggestion(name, known)}")
     return found[0]
 
 

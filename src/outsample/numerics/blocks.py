@@ -1,9 +1,10 @@
 """Work on tall arrays in blocks of rows that stay in cache, on as many threads as BLAS has."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from itertools import chain
 from threading import current_thread
 from typing import TypeVar
 
@@ -42,13 +43,35 @@ def in_threads(
     fewest: int = FEWEST_BLOCKS_FOR_THREADS,
 ) -> Iterator[Value]:
     """Map in order, with BLAS's threads moved from inside each product to across the items."""
-    is_nested = current_thread().name.startswith(__name__)
-    n_threads = available_threads() if worthwhile and len(items) >= fewest and not is_nested else 1
+    n_threads = _n_threads() if worthwhile and len(items) >= fewest else 1
     if n_threads == 1:
         yield from map(function, items)
         return
     with _blas().limit(limits=1):
         yield from _pool(n_threads, os.getpid()).map(function, items)
+
+
+def overlapped(steps: Iterable[Sequence[Callable[[], None]]], worthwhile: bool = True) -> None:
+    """Run each step's tasks in threads while the next step is being prepared.
+
+    BLAS's own threads spin for a while after each product, so alternating them with ours would
+    waste a core.
+    """
+    n_threads = _n_threads() if worthwhile else 1
+    if n_threads == 1:
+        for task in chain.from_iterable(steps):
+            task()
+        return
+    running: list[Future[None]] = []
+    with _blas().limit(limits=1):
+        for tasks in chain(steps, [[]]):
+            waiting, running = running, list(map(_pool(n_threads, os.getpid()).submit, tasks))
+            for future in waiting:
+                future.result()
+
+
+def _n_threads() -> int:
+    return 1 if current_thread().name.startswith(__name__) else available_threads()
 
 
 @cache

@@ -15,6 +15,7 @@ from scipy.linalg import cholesky, lapack
 from outsample.numerics.arrays import EPS, Floats, Folds, Indices, Sample
 from outsample.numerics.blocks import BLOCK_CELLS, for_each
 from outsample.numerics.linear import Planes, Shrinkage
+from outsample.numerics.maps import Maps
 from outsample.numerics.moments import Moments, centred_rows
 from outsample.numerics.spectrum import WORST_CONDITION, varying_columns
 
@@ -65,10 +66,15 @@ class DualFit:
         shortfall = 2 * self._diagonal.sum(axis=1) - self.alphas * squares
         return np.asarray(len(self.sample) - self.alphas * shortfall)
 
-    def inverse(self, candidate: int) -> Floats:
-        """Return the matrix that takes y to the coefficients of the unweighted kernel."""
-        factor = self.vectors * np.sqrt(self.gains[candidate] * self.sample.w[:, None])
-        return factor @ factor.T
+    def maps(self, kernel: Floats) -> Maps:
+        """Return the maps from y to points, given their kernel with the weighted rows."""
+        roots = np.sqrt(self.sample.w)[:, None]
+        return Maps(kernel @ self.vectors, self.gains, self.vectors * roots)
+
+    def residual_maps(self) -> Maps:
+        """Return M between unweighted rows: the residuals but for the factor alpha."""
+        roots = np.sqrt(self.sample.w)[:, None]
+        return Maps(self.vectors / roots, self.gains, self.vectors * roots)
 
     def delete_rows(self) -> Floats:
         return self.sample.y - self.coefficients * self._unweight / self._diagonal
@@ -121,11 +127,11 @@ class WideFit:
         slopes = self.dual.coefficients @ self.moments.centred[:, :-1] / self.units**2
         return Planes.through_means(self.moments, slopes)
 
-    def smoother(self, candidate: int, X: Floats) -> Floats:
-        sample, moments = self.dual.sample, self.moments
-        new, own = ((each - moments.origin[:-1] - moments.mean[:-1]) for each in (X, sample.X))
-        mean_part = self.intercept * sample.w / moments.weight
-        return np.asarray(new / self.units**2 @ own.T @ self.dual.inverse(candidate) + mean_part)
+    def maps(self, X: Floats) -> Maps:
+        moments = self.moments
+        centred = (X - moments.origin[:-1] - moments.mean[:-1]) / self.units**2
+        maps = self.dual.maps(centred @ moments.centred[:, :-1].T)
+        return maps.with_mean(self.intercept * self.dual.sample.w / moments.weight)
 
 
 def fit_wide(sample: Sample, problem: Shrinkage) -> WideFit | None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from outsample.numerics.arrays import Floats, Sample
 from outsample.numerics.blocks import for_each, row_blocks
+from outsample.numerics.maps import Maps
 from outsample.numerics.moments import CrossProducts, Moments, solve_accurately
 from outsample.numerics.spectrum import Spectrum, cholesky_slopes, principal_axes
 
@@ -105,9 +106,11 @@ class LinearFit:
             leverage *= weights
         return leverage
 
-    def smoother(self, sample: Sample, candidate: int, X: Floats) -> Floats:
-        pulls = (self.scores(X) * self.gains[candidate]) @ self.scores(sample.X).T
-        return (pulls + self.mean_gain) * sample.w
+    def maps(self, sample: Sample, X: Floats | None) -> Maps:
+        """Return the maps from y to the predictions at X, or at the sample's own rows."""
+        own = self.scores(sample.X)
+        maps = Maps(own if X is None else self.scores(X), self.gains, own * sample.w[:, None])
+        return maps.with_mean(self.mean_gain * sample.w)
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ HEADINGS = {
     "r2_fitted": "R² fitted",
     "r2_absolute": "R² in absolute deviations",
     "correlation2": "correlation²",
+    "r2_of_ceiling": "R² / ceiling",
     "r2_true": "R² true",
     "r2_new": "R² new",
     "zero_one_error": "0/1",
@@ -33,7 +34,15 @@ HEADINGS = {
     "leaves_bayes_normal": "if normal",
     "bias2_plus_noise": "bias² + noise",
 }
-SHARES = ("r2", "correlation2", "cv_zero_one", "leaves_bayes", "zero_one_error", "bayes_error")
+SHARES = (
+    "r2",
+    "ceiling",
+    "correlation2",
+    "cv_zero_one",
+    "leaves_bayes",
+    "zero_one_error",
+    "bayes_error",
+)
 
 Row = Mapping[str, Any]
 

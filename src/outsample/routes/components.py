@@ -1,6 +1,6 @@
 """Principal-components regression: `PCA` before a linear step, for all counts at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from outsample.data import Data, Features, as_matrix
 from outsample.models.base import is_count
 from outsample.numerics.arrays import Floats
 from outsample.numerics.linear import LinearFit, Planes
+from outsample.numerics.maps import Maps
 from outsample.numerics.moments import Moments
 from outsample.numerics.spectrum import principal_axes
 from outsample.routes.composite import Stack, on_first_columns
@@ -106,8 +107,8 @@ class ComponentPath(MomentPath):
     def leverage(self) -> Floats:
         return self._whole.leverage_of(self._whole.scores(self.data.sample.X), None)
 
-    def smoother(self, candidate: int, X: Features) -> Floats:
-        return self._whole.smoother(self.data.sample, candidate, as_matrix(X))
+    def maps(self, X: Features) -> Iterable[Maps]:
+        return [self._whole.maps(self.data.sample, as_matrix(X))]
 
 
 class WeightedComponentPath(Path):
@@ -140,5 +141,5 @@ class WeightedComponentPath(Path):
     def leverage(self) -> Floats | None:
         return self.fits.leverage()
 
-    def smoother(self, candidate: int, X: Features) -> Floats | None:
-        return self.fits.smoother(candidate, self.front.transform(as_matrix(X)))
+    def maps(self, X: Features) -> Iterable[Maps] | None:
+        return self.fits.maps(self.front.transform(as_matrix(X)))

@@ -8,6 +8,7 @@ import numpy as np
 from outsample.data import Data, Features
 from outsample.findings import Finding
 from outsample.numerics.arrays import Floats, Indices
+from outsample.numerics.maps import Maps
 from outsample.routes.path import Path
 from outsample.splits import Splits
 
@@ -66,8 +67,11 @@ class Transformed(Path):
     def leverage(self) -> Floats | None:
         return self.inner.leverage()
 
-    def smoother(self, candidate: int, X: Features) -> Floats | None:
-        return self.inner.smoother(candidate, self._inner_features(X))
+    def maps(self, X: Features) -> Iterable[Maps] | None:
+        return self.inner.maps(self._inner_features(X))
+
+    def residual_maps(self) -> Iterable[Maps] | None:
+        return self.inner.residual_maps()
 
     def _inner_features(self, X: Features) -> Features:
         return self.inner.data.X if X is self.data.X else self.transform(X)
@@ -113,8 +117,8 @@ class Stack(Path):
     def leverage(self) -> Floats:
         return _stacked((path.leverage() for path in self.paths), len(self.data))
 
-    def smoother(self, candidate: int, X: Features) -> Floats | None:
-        return self.paths[candidate].smoother(0, X)
+    def maps(self, X: Features) -> Iterable[Maps]:
+        return (maps for path in self.paths for maps in path.maps(X) or ())
 
 
 def _stacked(parts: Iterable[Floats | None], width: int) -> Floats:

@@ -20,6 +20,8 @@ from outsample.workers import in_workers
 
 # Beyond this, a smoother matrix costs more than a fit to each response.
 MOST_SMOOTHER_CELLS = 4_000_000
+# These never form the matrix.
+FACTORED = ("linear", "polynomial", "components", "kernel_ridge")
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,18 @@ class Fitter:
                 traces[list(fit.part.members)] = fit.path.df()
         return np.where([m in self.refitter.routed for m in range(self.size)], traces, np.nan)
 
+    @cached_property
+    def linear(self) -> list[int]:
+        """The regressors whose fit is a fixed linear function of y, at an affordable size."""
+        is_small = len(self.data) ** 2 <= MOST_SMOOTHER_CELLS
+        return [
+            member
+            for fit in self._fits
+            if self.data.classes is None and fit.part.route != "poisson"
+            for member in fit.part.members
+            if np.isfinite(self.traces[member]) and (is_small or fit.part.route in FACTORED)
+        ]
+
     def once(self, X: Features | None = None) -> Floats:
         """Predict X, or all the rows, from the fit to all rows: the shape (candidates, rows)."""
         X = self.data.X if X is None else X
@@ -143,12 +157,11 @@ class Fitter:
         data, X = self.data, self.data.X if X is None else X
 
         def at_once(fit: WholeFit) -> Floats | None:
-            if data.classes is not None or len(data) * X.shape[0] > MOST_SMOOTHER_CELLS:
+            if not set(fit.part.members) <= set(self.linear):
                 return None
-            if fit.path.leverage() is None:
-                return None
-            matrices = (fit.path.smoother(index, X) for index in range(fit.path.size))
-            return np.array([Y @ np.transpose(np.asarray(matrix)) for matrix in matrices])
+            return np.concatenate([maps.apply(Y.T) for maps in fit.path.maps(X) or ()]).swapaxes(
+                1, 2
+            )
 
         predictions = self._by_shortcuts(at_once, Y, X)
         return self._refit_gaps(predictions, _Variation(data, Data.with_response, X), Y)

@@ -15,6 +15,7 @@ from outsample.inputs import find_gaps
 from outsample.models.fitting import fit_transformer, keeps_columns
 from outsample.models.formula import FormulaDesign
 from outsample.numerics.arrays import Floats, Indices
+from outsample.numerics.maps import Maps
 from outsample.routes.composite import Transformed
 from outsample.routes.dependence import ALONE, AS_ON_ALL_ROWS, Dependence
 from outsample.routes.path import NoShortcut, Path, affordable, gaps
@@ -172,8 +173,11 @@ class Fronted(Transformed):
     def leverage(self) -> Floats | None:
         return self.inner.leverage() if self.front.ignores_response else None
 
-    def smoother(self, candidate: int, X: Features) -> Floats | None:
-        return super().smoother(candidate, X) if self.front.ignores_response else None
+    def maps(self, X: Features) -> Iterable[Maps] | None:
+        return super().maps(X) if self.front.ignores_response else None
+
+    def residual_maps(self) -> Iterable[Maps] | None:
+        return super().residual_maps() if self.loo_is_free and not self._classes.any() else None
 
     def span(self) -> Floats | None:
         return self.inner.span() if self.front.ignores_response else None

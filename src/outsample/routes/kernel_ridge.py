@@ -1,5 +1,6 @@
 """`KernelRidge`: the whole penalty path from one decomposition of the kernel matrix."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +13,7 @@ from outsample.errors import require_memory
 from outsample.models.base import is_count, is_number
 from outsample.numerics.arrays import Floats
 from outsample.numerics.dual import DualFit, fit_kernel
+from outsample.numerics.maps import Maps
 from outsample.routes.linear import match_ridge
 from outsample.routes.path import Match, Path
 from outsample.routes.steps import Step
@@ -102,7 +104,9 @@ class KernelRidgePath(Path):
     def is_cheap(self, splits: Splits) -> bool:
         return True
 
-    def smoother(self, candidate: int, X: Features) -> Floats:
-        system = self._against_rows(None) + self.alphas[candidate] * np.eye(len(self.rows))
+    def maps(self, X: Features) -> Iterable[Maps]:
         kernel = self._against_rows(as_matrix(X).astype(np.float64, copy=False))
-        return np.asarray(np.linalg.solve(system, kernel.T).T * self.root_weights)
+        return [dual.maps(kernel) for dual in self.duals]
+
+    def residual_maps(self) -> Iterable[Maps] | None:
+        return [dual.residual_maps() for dual in self.duals] if self.root_weights.all() else None

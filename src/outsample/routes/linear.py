@@ -1,5 +1,6 @@
 """Least squares and ridge, alone or after `StandardScaler`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +16,7 @@ from outsample.numerics import deletion
 from outsample.numerics.arrays import EPS, Floats, Indices
 from outsample.numerics.dual import WideFit, fit_wide
 from outsample.numerics.linear import LinearFit, Shrinkage
+from outsample.numerics.maps import Maps
 from outsample.numerics.moments import CrossProducts, Moments
 from outsample.numerics.rescaled import delete_rows_rescaled
 from outsample.routes.moments import predict_resampled
@@ -169,8 +171,14 @@ class ProjectionPath(PlanePath):
     def leverage(self) -> Floats:
         return deletion.leverage(self.fit, self.data.sample)
 
-    def smoother(self, candidate: int, X: Features) -> Floats:
-        return self.fit.smoother(self.data.sample, candidate, as_matrix(X))
+    def maps(self, X: Features) -> Iterable[Maps]:
+        return [self.fit.maps(self.data.sample, None if X is self.data.X else as_matrix(X))]
+
+    def residual_maps(self) -> Iterable[Maps] | None:
+        residuals = self.fit.maps(self.data.sample, None).residuals()
+        return (
+            [residuals] if self.loo_is_free and residuals.diagonal().min() > self.margin else None
+        )
 
     def span(self) -> Floats | None:
         sample, gains = self.data.sample, self.fit.gains[0]
@@ -299,5 +307,8 @@ class WidePath(PlanePath):
     def leverage(self) -> Floats:
         return self.fit.dual.leverage()
 
-    def smoother(self, candidate: int, X: Features) -> Floats:
-        return self.fit.smoother(candidate, as_matrix(X))
+    def maps(self, X: Features) -> Iterable[Maps]:
+        return [self.fit.maps(as_matrix(X))]
+
+    def residual_maps(self) -> Iterable[Maps] | None:
+        return [self.fit.dual.residual_maps()] if self.loo_is_free and self.data.w.all() else None

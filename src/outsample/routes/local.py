@@ -1,5 +1,6 @@
 """`KernelSmoother` at a fixed bandwidth. A row is held out by giving its fold no weight."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ from outsample.models.base import is_count
 from outsample.models.local import read_bandwidth
 from outsample.numerics.arrays import Floats
 from outsample.numerics.local import KERNELS, LocalFit
+from outsample.numerics.maps import Maps
 from outsample.routes.path import Match, Path
 from outsample.routes.steps import Step
 from outsample.splits import Splits
@@ -68,5 +70,5 @@ class KernelPath(Path):
     def is_cheap(self, splits: Splits) -> bool:
         return True
 
-    def smoother(self, candidate: int, X: Features) -> Floats:
-        return self.fits[candidate].smoother(as_matrix(X))
+    def maps(self, X: Features) -> Iterable[Maps]:
+        return (Maps.of_matrix(fit.smoother(as_matrix(X))) for fit in self.fits)

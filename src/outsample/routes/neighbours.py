@@ -1,5 +1,6 @@
 """`KNearest` and scikit-learn's neighbours: every k and every fold from one search."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ from outsample.data import Data, Features, as_matrix, with_labels
 from outsample.findings import Finding
 from outsample.models.base import is_count, is_number
 from outsample.numerics.arrays import Floats, Folds
+from outsample.numerics.maps import Maps
 from outsample.numerics.neighbours import Averages, Neighbourhoods
 from outsample.routes.path import Match, NoShortcut, Path
 from outsample.routes.steps import Step
@@ -89,7 +91,8 @@ class NeighbourPath(Path):
     def findings(self, candidate: int) -> list[Finding]:
         return [TIES] if self._broke_ties else []
 
-    def smoother(self, candidate: int, X: Features) -> Floats:
-        own, ks = self.data.sample.X, self.ks[[candidate]]
-        impulses = Neighbourhoods(own, np.eye(len(own)), ks, self.rule, self.power)
-        return impulses.at(as_matrix(X)).means[0]
+    def maps(self, X: Features) -> Iterable[Maps]:
+        own = self.data.sample.X
+        for k in self.ks[:, None]:
+            impulses = Neighbourhoods(own, np.eye(len(own)), k, self.rule, self.power)
+            yield Maps.of_matrix(impulses.at(as_matrix(X)).means[0])

@@ -1,6 +1,6 @@
 """What a route provides: several candidates fitted together, and shortcuts to their folds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from outsample.data import Data, Features, are_finite
 from outsample.findings import Finding
 from outsample.numerics.arrays import Floats, Indices
+from outsample.numerics.maps import Maps
 from outsample.routes.steps import Step
 from outsample.splits import Splits
 
@@ -111,8 +112,12 @@ class Path:
         """Return the diagonal of each smoother matrix, if the fits are linear in y."""
         return None
 
-    def smoother(self, candidate: int, X: Features) -> Floats | None:
-        """Return the matrix that takes y to the predictions at X, if they are linear in y."""
+    def maps(self, X: Features) -> Iterable[Maps] | None:
+        """Return the candidates' maps from y to the predictions at X, if they are linear."""
+        return None
+
+    def residual_maps(self) -> Iterable[Maps] | None:
+        """Return maps from y whose values, over their diagonal, are the leave-one-out errors."""
         return None
 
     def span(self) -> Floats | None:

@@ -1,5 +1,6 @@
 """`RegressionSpline`, as a basis before least squares, and `SmoothingSpline` along its penalty."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ from outsample.models.base import is_number
 from outsample.models.linear import LeastSquares
 from outsample.models.splines import SplineBasis
 from outsample.numerics.arrays import Floats, Sample
+from outsample.numerics.maps import Maps
 from outsample.numerics.smoothing_spline import SplineRows
 from outsample.routes.linear import match_least_squares
 from outsample.routes.path import Match, NoShortcut, Path, affordable
@@ -74,7 +76,10 @@ class SmoothingPath(Path):
         leverage[:, self.counted] = self.fit.leverage()
         return leverage
 
-    def smoother(self, candidate: int, X: Features) -> Floats:
+    def maps(self, X: Features) -> Iterable[Maps]:
+        return (Maps.of_matrix(self._smoother(candidate, X)) for candidate in range(self.size))
+
+    def _smoother(self, candidate: int, X: Features) -> Floats:
         sample, n = self.data.sample, len(self.data)
         matrix = np.zeros((X.shape[0], n))
         for row in np.flatnonzero(self.counted).tolist():

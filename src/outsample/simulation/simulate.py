@@ -82,7 +82,7 @@ def simulate(
     population = scenario.draw_x(rng, max(n_test, min(POPULATION_ROWS, POPULATION_CELLS // width)))
     is_fixed = fixed_x or not callable(scenario.sample_x)
     test = population.first(n_test) if callable(scenario.sample_x) else population
-    is_linear = problem.data.classes is None and np.isfinite(fitter.traces).all()
+    is_linear = len(fitter.linear) == fitter.size
     trials = Trials(
         scenario=scenario,
         law=_read_law(loss, scenario, problem),
