@@ -1,9 +1,12 @@
 """`assess`, the main call."""
 
+from functools import partial
+from os import PathLike
 from typing import Any
 
 from outsample.comparison import compare, with_auc, with_test_error
-from outsample.errors import require_choice
+from outsample.errors import InputError, require_choice
+from outsample.files.parquet import Parquet
 from outsample.inference.selection import RULES
 from outsample.judging import Judging, read_loss
 from outsample.new_rows import read_test
@@ -13,6 +16,7 @@ from outsample.report.page import Remarks
 from outsample.result import Assessment
 from outsample.routes.evaluation import Running
 from outsample.routes.fitter import Fitter
+from outsample.row_result import RowAssessment
 from outsample.splits import make_splits
 
 
@@ -44,7 +48,8 @@ def assess(
     ----------
     models : estimator, formula, grid, or a list or dict of those
         A dict's keys name the candidates. The objects passed are never changed.
-    X : array, sparse matrix, or pandas or polars frame
+    X : array, sparse matrix, pandas or polars frame, or path
+        A Parquet file or folder is streamed in bounded memory, for linear models and formulas.
     y : array or column name, optional
         Not needed where a formula's left side gives the response.
     cv : str, int, holdout, fold ids, (train, test) pairs or splitter, default "auto"
@@ -92,15 +97,16 @@ def assess(
     """
     require_choice("select", select, RULES)
     running = Running.read(route, n_jobs)
-    problem = prepare(
-        models,
-        X,
-        y,
-        groups=groups,
-        sample_weight=sample_weight,
-        missing=missing,
-        random_state=random_state,
-    )
+    rows = {"groups": groups, "sample_weight": sample_weight, "missing": missing}
+    if isinstance(X, str | PathLike | Parquet):
+        from outsample.streaming.assess import assess_streamed
+
+        if test is not None or running.brute_force:
+            raise InputError('test and route="refit" need X in memory. Read it with pandas.')
+        judge = partial(Judging, sigma2=sigma2, convention=convention)
+        options = {"cv": cv, "loss": loss, "n_jobs": n_jobs, "random_state": random_state}
+        return assess_streamed(models, X, y, judge, select, **rows, **options)
+    problem = prepare(models, X, y, random_state=random_state, **rows)
     candidates, data = problem.candidates, problem.data
     judging = Judging(read_loss(loss, candidates, data), sigma2, convention)
     is_automatic = isinstance(cv, str) and cv == "auto"
@@ -113,4 +119,5 @@ def assess(
         comparison = with_auc(comparison, candidates, data, running)
     if apart is not None:
         comparison = with_test_error(comparison, Fitter(candidates, data, running), apart)
-    return Assessment(problem, comparison, select, Remarks(checks=remarks))
+    numbers = comparison.numbers
+    return RowAssessment(problem, numbers, select, Remarks(checks=remarks), _comparison=comparison)

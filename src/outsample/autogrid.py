@@ -25,7 +25,7 @@ from outsample.models.local import KernelSmoother, KNearest
 from outsample.models.plug_in import PlugIn
 from outsample.models.splines import RegressionSpline, SmoothingSpline
 from outsample.models.subsets import BestSubset, Stepwise
-from outsample.numerics.arrays import Floats, Sample
+from outsample.numerics.arrays import Floats, Indices, Sample
 from outsample.numerics.smoothing_spline import SplineRows
 from outsample.routes.front import Front
 from outsample.routes.steps import Step, flatten
@@ -58,8 +58,20 @@ class Scale:
         return variances[variances > 0] if variances.any() else np.ones(1)
 
 
-def automatic_values(estimator: Any, data: Data, seed: int) -> dict[str, tuple[Any, ...]]:
-    """Return values for the last step, or for a `PCA` with no count right before least squares."""
+def sampled_rows(n_rows: int) -> Indices:
+    """Return the places, among the rows that count, from which scales are read."""
+    if n_rows <= MOST_ROWS:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, MOST_ROWS, replace=False))
+
+
+def automatic_values(
+    estimator: Any, data: Data, seed: int, size: tuple[int, float] | None = None
+) -> dict[str, tuple[Any, ...]]:
+    """Return values for the last step, or for a `PCA` with no count right before least squares.
+
+    If ``data`` is only the sampled rows, ``size`` is the number and the total weight of all.
+    """
     steps = list(flatten(estimator, data.X).items())
     if (
         len(steps) > 1
@@ -80,13 +92,12 @@ def automatic_values(estimator: Any, data: Data, seed: int) -> dict[str, tuple[A
             f"{listing((kind.__name__ for kind in GRIDS), most=20)}."
         )
     counted = np.arange(len(data)) if data.weights is None else np.flatnonzero(data.weights)
-    if len(counted) > MOST_ROWS:
-        counted = np.sort(np.random.default_rng(0).choice(counted, MOST_ROWS, replace=False))
-    total = len(data) if data.weights is None else float(data.weights.sum())
+    counted = counted[sampled_rows(len(counted))]
+    n_rows, total = size or (data.n_weighted, float(data.w.sum()))
     try:
         rows = Front([step.build(seed) for _, step in front], data.take(counted)).output
         n_terms = rows.X.shape[1] if rows.terms is None else len(set(rows.terms))
-        values = GRIDS[last.kind](Scale(last, rows.sample, data.n_weighted, total, n_terms))
+        values = GRIDS[last.kind](Scale(last, rows.sample, n_rows, total, n_terms))
     except LimitError:
         raise
     except ValueError:  # left as one candidate, it fails with its cause and spares the others

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from outsample.data import Data
-from outsample.errors import InputError, counted
+from outsample.errors import counted
 from outsample.inference.auc import within_fold_auc
-from outsample.inference.selection import choose
+from outsample.inference.units import HeldOut
 from outsample.judging import Judging
 from outsample.numerics.arrays import Floats
 from outsample.routes.evaluation import Evaluation, Running
@@ -24,18 +24,20 @@ class Comparison:
     """Candidates scored on the same splits. Nothing is chosen yet."""
 
     splits: Splits
-    judging: Judging
-    outcomes: list[Outcome]
+    held_out: HeldOut
     numbers: Tabulation
 
-    def choose(self, rule: str) -> int:
-        best = choose(rule, self.numbers.columns, self.numbers.near_minimum)
-        if best is None:
-            raise InputError(
-                f"select={rule!r} has nothing to go by: that column is blank for every model. "
-                f'{" ".join(self.numbers.blanks)} Use select="one_se" or "min".'
-            )
-        return best
+    @classmethod
+    def of(
+        cls,
+        candidates: Sequence[Candidate],
+        outcomes: Sequence[Outcome],
+        data: Data,
+        splits: Splits,
+        judging: Judging,
+    ) -> "Comparison":
+        held_out = HeldOut(data, splits, judging.loss, [each.held_out for each in outcomes])
+        return cls(splits, held_out, tabulate(candidates, outcomes, held_out, judging))
 
 
 def compare(
@@ -51,10 +53,7 @@ def compare(
         splits = leave_one_out(data)
         if not evaluation.is_cheap(splits):
             splits = make_splits(automatic_folds(data), data, len(data), candidates[0].seed)
-    outcomes = evaluation.run(splits)
-    return Comparison(
-        splits, judging, outcomes, tabulate(candidates, outcomes, data, splits, judging)
-    )
+    return Comparison.of(candidates, evaluation.run(splits), data, splits, judging)
 
 
 def with_auc(
@@ -65,7 +64,7 @@ def with_auc(
     Pooling the predictions of different fits gives a constant model an AUC of 0 under
     leave-one-out, so only pairs within a fold count, and single rows take folds of their own.
     """
-    splits, outcomes = comparison.splits, comparison.outcomes
+    splits, outcomes = comparison.splits, comparison.numbers.outcomes
     note = "AUC compares only rows in the same fold."
     fold_and_class = splits.fold_of_position() * data.n_classes + data.y[splits.rows]
     has_pairs = len(np.unique(fold_and_class)) > len(splits)
@@ -87,7 +86,7 @@ def with_auc(
 
 def with_test_error(comparison: Comparison, fitter: Fitter, test: Data) -> Comparison:
     """Add each candidate's mean loss on rows kept apart, as fitted to all the others."""
-    loss = comparison.judging.loss
+    loss = comparison.numbers.judging.loss
     with np.errstate(all="ignore"):
         errors = np.array([test.mean(loss.per_row(test.y, each)) for each in fitter.once(test.X)])
     note = f"test is the error on {counted(len(test), 'row')} that took no part in the choice."

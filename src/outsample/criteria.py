@@ -1,11 +1,12 @@
 """Formulas that judge a model from one fit: R², the noise variance, Cp, AIC, BIC and GCV."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from outsample.data import weighted_mean
+from outsample.data import Data, weighted_mean
 from outsample.numerics.arrays import EPS, Floats
 
 CONVENTIONS = {
@@ -22,6 +23,34 @@ def variance(values: Floats, weights: Floats | None) -> float:
         return np.nan
     shifted = values - counted[0]
     return weighted_mean(np.square(shifted - weighted_mean(shifted, weights)), weights)
+
+
+@dataclass(frozen=True)
+class Totals:
+    """All that the criteria need to know of the response and the weights.
+
+    ``n`` counts the rows of positive weight, and ``log_weights`` sums the logarithms of their
+    weights over the mean weight.
+    """
+
+    n: int
+    weight: float
+    variance: float
+    largest: float
+    log_weights: float
+    has_classes: bool = False
+
+    @classmethod
+    def of(cls, data: Data) -> "Totals":
+        positive = np.ones(1) if data.weights is None else data.weights[data.weights > 0]
+        return cls(
+            n=data.n_weighted,
+            weight=float(positive.mean() * data.n_weighted),
+            variance=variance(data.y, data.weights),
+            largest=float(np.abs(data.y).max()),
+            log_weights=float(np.log(positive / positive.mean()).sum()),
+            has_classes=data.classes is not None,
+        )
 
 
 def estimate_noise(
@@ -54,14 +83,10 @@ def generalised_cv(squared_error: Floats, df: Floats, n: int) -> Floats:
     return squared_error * (n / _residual_df(df, n)) ** 2
 
 
-def gaussian_deviance(squared_error: Floats, weights: Floats | None, n: int) -> Floats:
+def gaussian_deviance(squared_error: Floats, totals: Totals) -> Floats:
     """Return -2 times the log-likelihood at each model's own best variance."""
     own_variance = np.where(squared_error > 0, squared_error, np.nan)
-    deviance = n * (np.log(2 * np.pi * own_variance) + 1)
-    if weights is None:
-        return deviance
-    positive = weights[weights > 0]
-    return np.asarray(deviance - np.log(positive / positive.mean()).sum())
+    return np.asarray(totals.n * (np.log(2 * np.pi * own_variance) + 1) - totals.log_weights)
 
 
 def saturated_poisson(counts: Floats) -> Floats:

@@ -161,8 +161,8 @@ def learning_curve(
     train_error = train_error.ravel() / len(splits)
     losses = HeldOut(data, splits, chosen, list(held_out.reshape(-1, *held_out.shape[2:])))
     with np.errstate(all="ignore"):
-        spreads = [losses.spread(losses.unit_losses(each)) for each in range(len(train_error))]
-        bars = uncertainty(losses, spreads, train_error, np.nan * train_error, splits)
+        spreads = losses.spreads(range(len(train_error)))
+        bars = uncertainty(losses, spreads, train_error, np.nan * train_error)
     fitter.troubles.require_any(bars.error)
     table = pd.DataFrame(
         {

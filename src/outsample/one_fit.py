@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outsample import criteria
-from outsample.data import Data
+from outsample.criteria import Totals
 from outsample.judging import Judging
 from outsample.losses import POISSON, SQUARED
 from outsample.numerics.arrays import Floats
@@ -25,18 +25,18 @@ class OneFit:
 
 
 def judge_fits(
-    candidates: Sequence[Candidate], outcomes: Sequence[Outcome], data: Data, judging: Judging
+    candidates: Sequence[Candidate], outcomes: Sequence[Outcome], totals: Totals, judging: Judging
 ) -> OneFit:
-    df, train_error, fit_error, poisson_deviance = np.array(
-        [(each.df, each.train_error, each.fit_error, each.poisson_deviance) for each in outcomes]
+    df, train_error, fit_error, poisson_fit = np.array(
+        [(each.df, each.train_error, each.fit_error, each.poisson_fit) for each in outcomes]
     ).T
-    n, convention = data.n_weighted, judging.convention
+    n, convention = totals.n, judging.convention
     kinds = np.array([candidate.likelihood for candidate in candidates])
     # Likelihoods of different kinds are not on one scale, so a table has only one.
-    kind = "logistic" if data.classes is not None else "other"
+    kind = "logistic" if totals.has_classes else "other"
     kind = "poisson" if judging.loss is POISSON or (kinds == "poisson").all() else kind
     own_df = np.where(kinds == kind, df, np.nan)
-    squared = fit_error if data.classes is None else fit_error * np.nan
+    squared = fit_error * np.nan if totals.has_classes else fit_error
 
     sigma2, source, n_parameters = np.nan, None, own_df
     if kind == "other":
@@ -44,26 +44,18 @@ def judge_fits(
         if convention == "esl":
             deviance = n * squared / (sigma2 or np.nan)
         else:
-            deviance = criteria.gaussian_deviance(
-                np.where(df < n, squared, np.nan), data.weights, n
-            )
+            deviance = criteria.gaussian_deviance(np.where(df < n, squared, np.nan), totals)
             n_parameters = own_df + (convention == "r")
     else:
-        per_row = (
-            fit_error
-            if kind == "logistic"
-            else poisson_deviance + data.mean(criteria.saturated_poisson(data.y))
-        )
-        deviance = per_row * (
-            n if convention == "esl" or data.weights is None else data.weights.sum()
-        )
+        per_row = fit_error if kind == "logistic" else poisson_fit
+        deviance = per_row * (n if convention == "esl" else totals.weight)
     aic, bic = criteria.information_criteria(deviance, n_parameters, n, convention)
 
     comparable = squared if judging.loss is SQUARED and kind == "other" else squared * np.nan
     columns = {
         "df": df,
         "train_error": train_error,
-        "r2": 1 - squared / criteria.variance(data.y, data.weights),
+        "r2": 1 - squared / totals.variance,
         "cp": criteria.mallows_cp(comparable, own_df, sigma2, n),
         "aic": aic,
         "bic": bic,

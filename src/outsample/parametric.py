@@ -64,15 +64,15 @@ def reference_from(
         if candidates[best].likelihood == "logistic" and np.isfinite(numbers.columns["df"][best]):
             return Reference(fitted[best, :, :-1])
         held_out = np.empty_like(fitted[best])
-        held_out[comparison.splits.rows] = numbers.held_out.predictions[best]
+        held_out[comparison.splits.rows] = comparison.held_out.predictions[best]
         return Reference(_calibrated(held_out[:, 1:-1], data))
-    if comparison.judging.loss is POISSON:
+    if comparison.numbers.judging.loss is POISSON:
         return Reference(fitted[best], are_counts=True)
     is_searched = any(candidate.tunes_itself for candidate in candidates)
     if not is_searched and (numbers.columns["df"] <= data.n_weighted / 2).all():
         return Reference(fitted[best], numbers.sigma2)
-    squared = SQUARED.per_row(numbers.held_out.observed, numbers.held_out.predictions[best])
-    estimates = [np.average(squared, weights=numbers.held_out.weights)]
+    squared = SQUARED.per_row(comparison.held_out.observed, comparison.held_out.predictions[best])
+    estimates = [np.average(squared, weights=comparison.held_out.weights)]
     if (columns := _plain_columns(data)) is not None:
         line = Shrinkage.least_squares().fit(data.sample)
         residuals, n = data.y - line.planes.predict(columns)[0], data.n_weighted
@@ -148,7 +148,7 @@ def with_effective_df(
     comparison: Comparison, candidates: Sequence[Candidate], data: Data, running: Running
 ) -> Comparison:
     """Measure the df of each candidate that has none, or whose df leaves out a search."""
-    outcomes, judging = comparison.outcomes, comparison.judging
+    outcomes, judging = comparison.numbers.outcomes, comparison.numbers.judging
     unknown = [
         member
         for member, (candidate, outcome) in enumerate(zip(candidates, outcomes, strict=True))
@@ -168,7 +168,7 @@ def with_effective_df(
         outcomes[member].df, outcomes[member].df_se = float(df[place]), float(se[place])
     # The measured df must not feed back into the noise variance that it was measured with.
     fixed = replace(judging, sigma2=reference.sigma2) if reference.sigma2 > 0 else judging
-    numbers = tabulate(candidates, outcomes, data, comparison.splits, fixed)
+    numbers = tabulate(candidates, outcomes, comparison.held_out, fixed)
     source = None if judging.sigma2 else "the held-out error or a plain linear fit"
     columns = numbers.columns | {"df_se": np.array([outcome.df_se for outcome in outcomes])}
     return replace(comparison, numbers=replace(numbers, columns=columns, sigma2_source=source))

@@ -63,6 +63,10 @@ class Problem:
     def seed(self) -> int:
         return self.candidates[0].seed
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.data)
+
     @cached_property
     def names(self) -> list[str]:
         return [candidate.name for candidate in self.candidates]
@@ -77,7 +81,7 @@ class Problem:
 
     def gaps(self) -> list[Check]:
         """Say which rows left, and which cells are filled."""
-        return list(missing_values(len(self.data), self.n_given, self.dropped, self.imputed))
+        return list(missing_values(self.n_rows, self.n_given, self.dropped, self.imputed))
 
     def fit(self, member: int) -> Any:
         """Return one candidate fitted to all the rows."""

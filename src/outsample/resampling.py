@@ -48,7 +48,7 @@ def _choose_and_fit(
     candidates, (judging, select), data = shared
     training = data if counts is None else data.resample(counts)
     with watched(training.rows) as watch:
-        chosen = candidates[compare(candidates, training, judging).choose(select)]
+        chosen = candidates[compare(candidates, training, judging).numbers.choose(select)]
     if watch.failure is not None:
         return Attempt(None, watch)
     return Refitter({0: chosen}, routed=frozenset())(training, data.X)[0]

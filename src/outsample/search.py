@@ -31,7 +31,6 @@ from outsample.routes.evaluation import Evaluation, Running
 from outsample.routes.outcome import Outcome
 from outsample.split_scores import needs_only_predictions, split_scores
 from outsample.splits import Splits, make_splits
-from outsample.tabulation import tabulate
 
 WARNED_OF = ("not_converged", "rank_cut", "separation", "warning")
 DEFAULT_SCORES = {RegressorMixin.score: "r2", ClassifierMixin.score: "accuracy"}
@@ -144,8 +143,8 @@ return_train_score
         self.scorer_ = scorers if self.multimetric_ else check_scoring(self.estimator, self.scoring)
         chosen = None
         if loss is not None:
-            numbers = tabulate(candidates, outcomes, data, splits, Judging(loss))
-            chosen = Comparison(splits, Judging(loss), outcomes, numbers).choose(self.select)
+            comparison = Comparison.of(candidates, outcomes, data, splits, Judging(loss))
+            chosen = comparison.numbers.choose(self.select)
         if self.refit or not self.multimetric_:
             self._choose(chosen, problem)
         return self

@@ -159,19 +159,14 @@ def _from_ids(ids: Indices, scheme: str) -> Splits:
 def _shuffled_folds(n_folds: int, data: Data, seed: int) -> Splits:
     units = _units(data)
     sizes = np.bincount(units)
-    if not 2 <= n_folds <= len(sizes):
-        have = counted(len(sizes), "row" if data.groups is None else "group")
-        raise InputError(
-            f"cv={n_folds} cannot be made from {have}. "
-            f'Ask for 2 to {len(sizes):,} folds, or pass cv="loo".'
-        )
+    require_enough(n_folds, len(sizes), "row" if data.groups is None else "group")
     scheme = f"{n_folds}-fold cross-validation"
     if data.classes is not None:
         scheme = f"stratified {scheme}"
     codes = _strata(data)
     if data.groups is not None or np.bincount(codes).min() < n_folds:
         scheme += "" if data.groups is None else f" of {len(sizes):,} whole groups"
-        return _from_ids(_balanced_folds(units, codes, n_folds, seed)[units], scheme)
+        return _from_ids(balanced_folds(_class_counts(units, codes), n_folds, seed)[units], scheme)
     if data.classes is None:
         return _from_ids(shuffled_ids(len(data), n_folds, seed), scheme)
     folds = np.empty(len(data), dtype=np.min_scalar_type(n_folds))
@@ -179,6 +174,14 @@ def _shuffled_folds(n_folds: int, data: Data, seed: int) -> Splits:
     for fold, (_, test) in enumerate(splitter.split(codes, codes)):
         folds[test] = fold
     return _from_ids(folds, scheme)
+
+
+def require_enough(n_folds: int, n_units: int, unit: str) -> None:
+    if not 2 <= n_folds <= n_units:
+        raise InputError(
+            f"cv={n_folds} cannot be made from {counted(n_units, unit)}. "
+            f'Ask for 2 to {n_units:,} folds, or pass cv="loo".'
+        )
 
 
 def shuffled_ids(n_rows: int, n_folds: int, seed: int) -> Indices:
@@ -205,9 +208,11 @@ def _class_counts(units: Indices, codes: Indices) -> Indices:
     )
 
 
-def _balanced_folds(units: Indices, codes: Indices, n_folds: int, seed: int) -> Indices:
-    """Give each unit, from the largest down, to the fold that is shortest of its classes."""
-    counts = _class_counts(units, codes)
+def balanced_folds(counts: Indices, n_folds: int, seed: int) -> Indices:
+    """Give each unit, from the largest down, to the fold that is shortest of its classes.
+
+    ``counts`` has a row for each unit and a column for each class.
+    """
     shares, sizes = counts / counts.sum(axis=0), counts.sum(axis=1)
     shuffled = np.random.default_rng(seed).permutation(len(counts))
     held, totals = np.zeros((n_folds, counts.shape[1])), np.zeros(n_folds)

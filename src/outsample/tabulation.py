@@ -5,20 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from outsample import criteria
-from outsample.data import Data, weighted_mean
 from outsample.errors import InputError, listing
 from outsample.inference.intervals import Uncertainty, projection_df, uncertainty
-from outsample.inference.selection import near_minimum
-from outsample.inference.units import HeldOut, Spread
+from outsample.inference.selection import choose, near_minimum
+from outsample.inference.units import Losses, Spread
 from outsample.judging import Judging
 from outsample.losses import ABSOLUTE, POISSON, SQUARED, ZERO_ONE, Loss
 from outsample.numerics.arrays import Floats, Mask
-from outsample.numerics.blocks import BLOCK_CELLS, in_threads
 from outsample.one_fit import judge_fits
 from outsample.routes.outcome import Outcome
 from outsample.routes.steps import Candidate
-from outsample.splits import Splits
 
 
 @dataclass(frozen=True)
@@ -26,68 +22,67 @@ class Tabulation:
     """The table's numbers, the reasons for its ``blanks``, and what choosing needs besides."""
 
     columns: dict[str, Floats]
-    held_out: HeldOut
+    outcomes: Sequence[Outcome]
+    losses: Losses
+    judging: Judging
     uncertainty: Uncertainty
     near_minimum: Mask
     sigma2: float
     sigma2_source: str | None
     blanks: list[str]
 
+    def choose(self, rule: str) -> int:
+        best = choose(rule, self.columns, self.near_minimum)
+        if best is None:
+            raise InputError(
+                f"select={rule!r} has nothing to go by: that column is blank for every model. "
+                f'{" ".join(self.blanks)} Use select="one_se" or "min".'
+            )
+        return best
+
 
 def tabulate(
-    candidates: Sequence[Candidate],
-    outcomes: Sequence[Outcome],
-    data: Data,
-    splits: Splits,
-    judging: Judging,
+    candidates: Sequence[Candidate], outcomes: Sequence[Outcome], losses: Losses, judging: Judging
 ) -> Tabulation:
-    held_out = HeldOut(data, splits, judging.loss, [outcome.held_out for outcome in outcomes])
+    totals, members = losses.totals, range(len(outcomes))
     with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
-        spreads = _summarise(held_out, None)
+        spreads = losses.spreads(members)
         _mark_failures(candidates, outcomes, spreads, judging.loss)
         error = np.array(
             [np.nan if o.failure else s.mean for o, s in zip(outcomes, spreads, strict=True)]
         )
-        fits = judge_fits(candidates, outcomes, data, judging)
+        fits = judge_fits(candidates, outcomes, totals, judging)
         # A search's df leaves the search out, so it says too little of how rows affect each other.
         is_trace = [each.columns is None and np.isnan(each.df_se) for each in outcomes]
         df = np.where(is_trace, fits.columns["df"], np.nan)
         squares = np.array([outcome.trace_of_square for outcome in outcomes])
-        df = projection_df(df, squares, data.n_weighted)
-        bars = uncertainty(held_out, spreads, fits.columns["train_error"], df, splits)
+        df = projection_df(df, squares, totals.n)
+        bars = uncertainty(losses, spreads, fits.columns["train_error"], df)
         low, high = bars.interval(error)
 
         lowest = int(np.nanargmin(error))
-        differences = _summarise(held_out, held_out.unit_losses(lowest))
+        differences = losses.spreads(members, lowest)
         diff, diff_se = (
             error - error[lowest],
             np.array([each.se for each in differences]) + 0 * error,
         )
         columns = fits.columns | {
-            "loo": _loo(outcomes, error, data, splits),
+            "loo": _loo(outcomes, error, losses),
             "cv_error": error,
             "cv_se": bars.se + 0 * error,
             "cv_low": low,
             "cv_high": high,
-            "cv_r2": _held_out_r2(held_out, error, data),
+            "cv_r2": _held_out_r2(losses, error),
             "diff": diff,
             "diff_se": diff_se,
         }
-        if data.classes is not None:
-            columns["cv_zero_one"] = _mean_losses(held_out, ZERO_ONE) + 0 * error
-    near = near_minimum(diff, diff_se, spreads[lowest].se, _rounding(judging.loss, data))
-    blanks = [*fits.blanks, *_blanks(columns, held_out)]
-    return Tabulation(columns, held_out, bars, near, fits.sigma2, fits.sigma2_source, blanks)
-
-
-def _summarise(held_out: HeldOut, baseline: Floats | None) -> list[Spread]:
-    def spread_of(candidate: int) -> Spread:
-        with np.errstate(invalid="ignore", over="ignore"):
-            losses = held_out.unit_losses(candidate)
-            return held_out.spread(losses if baseline is None else losses - baseline)
-
-    is_large = len(held_out.observed) > BLOCK_CELLS // 4
-    return list(in_threads(spread_of, range(len(held_out.predictions)), worthwhile=is_large))
+        if totals.has_classes:
+            columns["cv_zero_one"] = losses.means(ZERO_ONE) + 0 * error
+    near = near_minimum(diff, diff_se, spreads[lowest].se, _rounding(judging.loss, totals.largest))
+    blanks = [*fits.blanks, *_blanks(columns, losses)]
+    return Tabulation(
+        columns, outcomes, losses, judging, bars, near, fits.sigma2, fits.sigma2_source, blanks
+    )
 
 
 def _mark_failures(
@@ -111,32 +106,27 @@ def _mark_failures(
         raise InputError(f"No model could be assessed. {' '.join(told[:3])}")
 
 
-def _loo(outcomes: Sequence[Outcome], error: Floats, data: Data, splits: Splits) -> Floats:
-    if splits.leaves_one_out and data.groups is None:
+def _loo(outcomes: Sequence[Outcome], error: Floats, losses: Losses) -> Floats:
+    if losses.scheme.leaves_one_out and not losses.has_groups:
         return np.where([outcome.has_leverage_one for outcome in outcomes], np.nan, error)
     return np.array([outcome.loo for outcome in outcomes])
 
 
-def _mean_losses(held_out: HeldOut, loss: Loss) -> Floats:
-    losses = (loss.per_row(held_out.observed, each) for each in held_out.predictions)
-    return np.array([weighted_mean(each, held_out.weights) for each in losses])
-
-
-def _held_out_r2(held_out: HeldOut, error: Floats, data: Data) -> Floats:
-    if data.classes is not None:
+def _held_out_r2(losses: Losses, error: Floats) -> Floats:
+    if losses.totals.has_classes:
         return error * np.nan
-    squared = error if held_out.loss is SQUARED else _mean_losses(held_out, SQUARED) + 0 * error
-    return 1 - squared / criteria.variance(held_out.observed, held_out.weights)
+    squared = error if losses.loss is SQUARED else losses.means(SQUARED) + 0 * error
+    return 1 - squared / losses.observed_variance
 
 
-def _rounding(loss: Loss, data: Data) -> float:
+def _rounding(loss: Loss, largest: float) -> float:
     """Return the size below which a difference between two errors is only rounding."""
-    noise = 1e-12 * float(np.abs(data.y).max())
+    noise = 1e-12 * largest
     return noise**2 if loss is SQUARED else noise if loss is ABSOLUTE else 0.0
 
 
-def _blanks(columns: dict[str, Floats], held_out: HeldOut) -> Iterator[str]:
+def _blanks(columns: dict[str, Floats], losses: Losses) -> Iterator[str]:
     if np.isnan(columns["loo"]).any() and np.isfinite(columns["loo"]).any():
         yield "loo is given only where it comes free with the one fit."
-    if held_out.n_units < 2:
+    if losses.n_units < 2:
         yield "A single held-out row or group gives no standard error."

@@ -120,6 +120,12 @@ def compare(
         Path | None,
         option("OUT.csv", "Write the chosen model's held-out predictions, or those of --predict."),
     ] = None,
+    stream: Annotated[
+        bool | None,
+        option(
+            None, "Read Parquet in passes, for linear models. Default: above 100 million cells."
+        ),
+    ] = None,
     output_format: Format = "table",
     report: Report = None,
     plot: Plot = None,
@@ -146,7 +152,9 @@ def compare(
     output = Output(output_format, report, plot, context.obj)
     output.require_safe([file, test, predict], predictions)
     run_comparison(
-        Files(file, Reading(encoding, sep, skip, decimal, sheet), test, predict, predictions),
+        Files(
+            file, Reading(encoding, sep, skip, decimal, sheet), test, predict, predictions, stream
+        ),
         Roles(target, features or [], categorical or [], groups, weights, cv),
         models or [],
         output,

@@ -13,9 +13,9 @@ from sklearn.base import BaseEstimator, is_classifier
 from outsample.assessment import assess
 from outsample.cli.catalogue import default_models, own_models, read_models
 from outsample.cli.output import Output, tell
-from outsample.cli.roles import Plan, Roles, plan_columns, read_scheme
-from outsample.data import text_columns
-from outsample.errors import InputError, counted, listing
+from outsample.cli.roles import Plan, Roles, plan_columns, read_scheme, sentences
+from outsample.cli.streamed import compare_streamed, is_too_large
+from outsample.errors import InputError, counted
 from outsample.files.columns import find_column, like, usable
 from outsample.files.sheet import Reading, Sheet
 from outsample.files.tables import read_table
@@ -27,7 +27,6 @@ from outsample.report.machine import as_csv
 from outsample.report.page import Remarks
 from outsample.result import Assessment
 
-MOST_NAMED = 12
 FEWEST_ROWS_PER_SUBJECT = 1.2
 
 
@@ -38,48 +37,67 @@ class Files:
     test: Path | None
     new: Path | None
     predictions: Path | None
+    stream: bool | None
 
 
 def run_comparison(
     files: Files, roles: Roles, models: Sequence[str], output: Output, **options: Any
 ) -> None:
+    if files.stream or (files.stream is None and is_too_large(files.data)):
+        if files.test or files.new or files.predictions:
+            raise InputError(
+                "--test, --predict and --predictions need the table in memory. Pass --no-stream."
+            )
+        result = compare_streamed(files.data, roles, models, **options)
+    else:
+        result, predicted = _compare_loaded(files, roles, models, options)
+        if files.predictions is not None:
+            write_text(files.predictions, as_csv(predicted))
+        elif files.new is not None:
+            output.write_files(result)
+            print(result, file=sys.stderr)
+            sys.stdout.write(as_csv(predicted))
+            return
+    output.show(result, result.table.assign(chosen=result.table.index == result.best))
+
+
+def _compare_loaded(
+    files: Files, roles: Roles, models: Sequence[str], options: dict[str, Any]
+) -> tuple[Assessment, pd.DataFrame | None]:
+    """Return the result, and the predictions if any are wanted."""
     sheet = read_table(files.data, files.reading)
     roles = roles.found_in(sheet.frame)
     plan = plan_columns(sheet, roles, models)
-    numbers = [*plan.responses, *plan.features, *filter(None, [roles.weights])]
-    frame = usable(sheet, list(dict.fromkeys(numbers)), roles.categorical)
-    test, new = (
-        None if path is None else _read_alike(path, files.reading, frame[needed])
-        for path, needed in [(files.test, list(frame)), (files.new, plan.features)]
-    )
-    own = own_models(models)
+    wanted = {*plan.responses, *plan.features, roles.weights}
+    frame = usable(sheet, [name for name in sheet.frame if name in wanted], roles.categorical)
+    features, own = frame[plan.features], own_models(models)
+    test = None if files.test is None else _read_alike(files.test, files.reading, frame)[1]
+    new = None if files.new is None else _read_alike(files.new, files.reading, features)
     kind = _kind_of(_response(frame, roles, models), options["loss"], list(own.values()))
-    names, too_slow = (models, []) if models else default_models(frame[plan.features], kind)
-    in_formulas = {
-        c for m in models if "~" in m for c in read_formula(m, frame).response_columns(list(frame))
-    }
+    names, too_slow = (models, []) if models else default_models(features, kind)
     result = assess(
-        read_models(names, own, frame[plan.features], kind),
+        read_models(names, own, features, kind),
         frame,
-        # A left side such as log(y) speaks for the target that it is made from.
-        None if roles.target in in_formulas else roles.target,
+        plan.y,
         cv=sheet.frame[roles.cv] if roles.folds else read_scheme(roles.cv, kind == "classes"),
         groups=None if roles.groups is None else sheet.frame[roles.groups],
         sample_weight=roles.weights,
-        test=None if test is None else test[1],
+        test=test,
         **options,
     )
-    result = result.with_remarks(_remarks(sheet, roles, plan, frame, result, too_slow))
-    predicted = None if new is None else _beside(new[0], result.predict(new[1]))
-    if predicted is not None and files.predictions is None:
-        output.write_files(result)
-        print(result, file=sys.stderr)
-        sys.stdout.write(as_csv(predicted))
-        return
-    if files.predictions is not None:
-        predicted = _held_out(result, sheet) if predicted is None else predicted
-        write_text(files.predictions, as_csv(predicted))
-    output.show(result, result.table.assign(chosen=result.table.index == result.best))
+    dropped = np.delete(sheet.frame.index, result.rows).tolist()
+    lists = {
+        f"Left out as incomplete, by {sheet.frame.index.name}": dropped,
+        "Too slow at this size to try unless named in --models": too_slow,
+    }
+    reading = Remarks(
+        sheet.notes, list(_subjects(sheet, roles, plan)), {}, sheet.place(sheet.frame.index[0])
+    )
+    rows = Remarks(sentences(lists), facts={"dropped_rows": dropped})
+    result = result.with_remarks(reading.then(plan.remarks(frame)).then(rows))
+    if new is not None:
+        return result, _beside(new[0], result.predict(new[1]))
+    return result, None if files.predictions is None else _held_out(result, sheet)
 
 
 def _read_alike(path: Path, reading: Reading, model: pd.DataFrame) -> tuple[Sheet, pd.DataFrame]:
@@ -107,39 +125,6 @@ def _kind_of(response: pd.Series, loss: str | None, own: list[Any]) -> str:
         return "classes" if is_classifier(own[0]) else "numbers"
     is_binary = response.head(1000).nunique() <= 2 and response.nunique() == 2
     return "classes" if response.dtype.kind not in "iuf" or is_binary else "numbers"
-
-
-def _remarks(
-    sheet: Sheet,
-    roles: Roles,
-    plan: Plan,
-    frame: pd.DataFrame,
-    result: Assessment,
-    too_slow: Sequence[str],
-) -> Remarks:
-    text = set(text_columns(frame))
-    as_numbers = [name for name in plan.features if name not in text]
-    as_levels = [f"{name} ({frame[name].nunique():,})" for name in plan.features if name in text]
-    unit, dropped = sheet.frame.index.name, np.delete(sheet.frame.index, result.rows).tolist()
-    lists = {
-        "Used as numbers": as_numbers,
-        "Used as categories": as_levels,
-        "Not used, unless named in --features": [
-            f"{n} ({why})" for n, why in plan.left_out.items()
-        ],
-        f"Left out as incomplete, by {unit}": dropped,
-        "Too slow at this size to try unless named in --models": too_slow,
-    }
-    notes = [*sheet.notes, *(f"{k}: {listing(v, MOST_NAMED)}." for k, v in lists.items() if v)]
-    columns = {
-        "target": plan.responses,
-        "numbers": as_numbers,
-        "categories": [name for name in plan.features if name in text],
-        "left_out": plan.left_out,
-    }
-    checks = list(_subjects(sheet, roles, plan))
-    facts = {"columns": columns, "dropped_rows": dropped}
-    return Remarks(notes, checks, facts, sheet.place(sheet.frame.index[0]))
 
 
 def _subjects(sheet: Sheet, roles: Roles, plan: Plan) -> Iterator[Check]:

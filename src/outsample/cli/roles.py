@@ -1,18 +1,22 @@
 """Give each of a file's columns its role, by the options and the formulas."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import pandas as pd
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold, TimeSeriesSplit
 
+from outsample.data import text_columns
 from outsample.errors import InputError, listing, suggestion
 from outsample.files.columns import find_column, why_left_out
 from outsample.files.sheet import Sheet
 from outsample.models.formula import read_formula
+from outsample.report.page import Remarks
 from outsample.splitters import GapKFold, holdout
 
+MOST_NAMED = 12
 SCHEME = re.compile(r"auto|loo|time|gap(:\d+)?|-?\d+|\d*\.\d+|[1-9]\d*x\d+")
 
 
@@ -78,18 +82,42 @@ def read_scheme(text: str, has_classes: bool = False) -> Any:
 
 @dataclass(frozen=True)
 class Plan:
-    """``responses`` are the columns that the response is made from, usually one."""
+    """``responses`` are the columns that the response is made from, usually one.
+
+    ``y`` is the target, unless a formula's left side, such as log(y), speaks for it.
+    """
 
     responses: list[str]
     features: list[str]
     left_out: dict[str, str]
+    y: str | None
+
+    def remarks(self, frame: pd.DataFrame) -> Remarks:
+        """Say which columns were used, and how."""
+        levels = text_columns(frame.head(0)[self.features])
+        numbers = [name for name in self.features if name not in levels]
+        lists = {
+            "Used as numbers": numbers,
+            "Used as categories": levels,
+            "Not used, unless named in --features": [
+                f"{n} ({why})" for n, why in self.left_out.items()
+            ],
+        }
+        columns = {"target": self.responses, "numbers": numbers, "categories": levels}
+        return Remarks(sentences(lists), facts={"columns": {**columns, "left_out": self.left_out}})
 
 
-def plan_columns(sheet: Sheet, roles: Roles, models: Sequence[str]) -> Plan:
+def sentences(lists: Mapping[str, Sequence[object]]) -> list[str]:
+    return [f"{title}: {listing(items, MOST_NAMED)}." for title, items in lists.items() if items]
+
+
+def plan_columns(
+    sheet: Sheet, roles: Roles, models: Sequence[str], is_glimpse: bool = False
+) -> Plan:
     frame, names = sheet.frame, list(sheet.frame)
     formulas = [read_formula(model, frame) for model in models if "~" in model]
-    responses = [name for terms in formulas for name in terms.response_columns(names)]
-    responses = list(dict.fromkeys(filter(None, [roles.target, *responses])))
+    left_sides = [name for terms in formulas for name in terms.response_columns(names)]
+    responses = list(dict.fromkeys(filter(None, [roles.target, *left_sides])))
     if not responses:
         raise InputError(f"Name the column to predict with --target. {suggestion('', names)}")
     taken = {*responses, roles.groups, roles.weights, roles.folds}
@@ -101,6 +129,7 @@ def plan_columns(sheet: Sheet, roles: Roles, models: Sequence[str]) -> Plan:
         reasons = {name: why_left_out(name, frame[name], name == names[0]) for name in others}
         # Numbers with a stray word look like free text, yet must be an error and not be dropped.
         reasons |= {n: None for n in sheet.faults if str(reasons.get(n)).startswith("text")}
+        reasons |= {n: None for n, why in reasons.items() if is_glimpse and why == "constant"}
         left_out = {n: why for n, why in reasons.items() if why and n not in roles.categorical}
         features = [name for name in others if name not in left_out]
         features = features or [name for name, why in left_out.items() if why == "row numbers"]
@@ -115,4 +144,5 @@ def plan_columns(sheet: Sheet, roles: Roles, models: Sequence[str]) -> Plan:
             "Name some with --features, or check --sep."
         )
     kept = [name for name in names if name in {*features} and name not in responses]
-    return Plan(responses, kept, {n: why for n, why in left_out.items() if n not in kept})
+    left_out = {name: why for name, why in left_out.items() if name not in kept}
+    return Plan(responses, kept, left_out, None if roles.target in left_sides else roles.target)

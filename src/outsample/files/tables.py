@@ -45,11 +45,11 @@ def is_parquet(path: Path) -> bool:
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def explained(path: Path | str) -> Iterator[None]:
     """Give whatever stops a file from being read as one line."""
     try:
         if path != STANDARD_INPUT:
-            path.stat()
+            Path(path).stat()
         yield
     except Exception as error:  # each format's library has errors of its own
         cause = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from outsample.inference.units import HeldOut, Spread
+from outsample.inference.units import Losses, Spread
 from outsample.losses import POISSON, SQUARED, ZERO_ONE
 from outsample.numerics.arrays import Floats
-from outsample.splits import Splits
 
 WIDEST_RELATIVE_MARGIN = 0.8
 
@@ -71,21 +70,21 @@ def freedom(n_units: int, kurtosis: Floats | float) -> Floats:
 
 
 def uncertainty(
-    held_out: HeldOut, spreads: Sequence[Spread], train_error: Floats, df: Floats, splits: Splits
+    held_out: Losses, spreads: Sequence[Spread], train_error: Floats, df: Floats
 ) -> Uncertainty:
     """Estimate how rows sway each other's losses, from ``df`` or else from the overfit."""
     error, plain_se, serial, kurtosis = np.array(
         [(each.mean, each.se, each.serial, each.kurtosis) for each in spreads]
     ).T
-    n, n_rows, size = held_out.n_units, held_out.n_weighted_rows, np.abs(error)
-    share = 1.0 if splits.leaves_one_out else splits.training_share
+    n, n_rows, size = held_out.n_units, held_out.totals.n, np.abs(error)
+    share = 1.0 if held_out.scheme.leaves_one_out else held_out.scheme.training_share
     overfit = np.clip(error - train_error, 0, size)
     # Between groups, only that part of the loss counts which a group's rows have in common.
     common = np.minimum(size, plain_se * np.sqrt(n / 2)) if held_out.has_groups else size
     covariance = 4 * common * np.minimum(overfit, common) / n
     gain = (1 - share) * overfit / 2
 
-    if held_out.has_classes:
+    if held_out.totals.has_classes:
         covariance = np.minimum(covariance, plain_se**2)
     elif held_out.loss in (SQUARED, POISSON):
         odds = df / np.where(df < n_rows * share - 1, n_rows * share - df, np.nan)
@@ -95,7 +94,7 @@ def uncertainty(
         else:
             covariance = np.where(np.isnan(odds), covariance, from_df)
             gain = np.where(np.isnan(odds), gain, error * (1 - share) * df / (n_rows - df) / share)
-    if len(splits) == 1:  # no held-out row helped to predict another
+    if held_out.scheme.n_folds == 1:  # no held-out row helped to predict another
         covariance = np.zeros_like(error)
     return Uncertainty(
         error=error,

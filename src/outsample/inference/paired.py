@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from outsample.inference.intervals import Uncertainty, freedom
-from outsample.inference.units import HeldOut
+from outsample.inference.units import Losses
 
 FEW_DF = 4
 
@@ -22,14 +22,14 @@ class Paired:
     pvalue: float
 
 
-def paired(held_out: HeldOut, bars: Uncertainty, first: int, second: int) -> Paired:
+def paired(held_out: Losses, bars: Uncertainty, first: int, second: int) -> Paired:
     """Compare ``first`` less ``second``, allowing for rows having predicted each other.
 
     The plain variance is part noise in the two fits, which rows share, and part a true
     difference, which they do not. The covariance is taken as half of it, and at most the sum of
     the two models' own.
     """
-    spread = held_out.spread(held_out.unit_losses(first) - held_out.unit_losses(second))
+    (spread,) = held_out.spreads([first], second)
     own, errors = bars.covariance[[first, second]], np.abs(bars.error[[first, second]])
     # Models a few df apart can agree closely by chance, which makes the plain variance tiny.
     gap = min(np.ptp(own / errors**2), 4 * FEW_DF / held_out.n_units**2) if errors.all() else 0

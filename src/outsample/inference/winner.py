@@ -7,11 +7,10 @@ import numpy as np
 from outsample.draws import bootstrap_counts
 from outsample.inference.intervals import Uncertainty
 from outsample.inference.paired import paired
-from outsample.inference.units import HeldOut
+from outsample.inference.units import Losses
 from outsample.numerics.arrays import Floats
 
 N_RESAMPLES = 1000
-MOST_BUCKETS = 500
 # Further behind, a model could win a resample only by losing the one row on which it fails.
 CONTENDERS_WITHIN_SE = 4
 
@@ -25,7 +24,7 @@ class ExpectedError:
     high: float
 
 
-def corrected_minimum(held_out: HeldOut, bars: Uncertainty, errors: Floats, seed: int) -> float:
+def corrected_minimum(held_out: Losses, bars: Uncertainty, errors: Floats, seed: int) -> float:
     """Choose on each bootstrap resample of the losses, and score the choice on the other units.
 
     After Tsamardinos, Greasidou and Borboudakis (2018). Each score is taken relative to the
@@ -37,14 +36,8 @@ def corrected_minimum(held_out: HeldOut, bars: Uncertainty, errors: Floats, seed
     ).tolist()
     if len(contenders) < 2:
         return float(errors[lowest])
-    rng, n = np.random.default_rng(seed), held_out.n_units
-    # Random buckets of many units vary as the units do, and make the cost independent of n.
-    buckets = np.arange(n) if n <= MOST_BUCKETS else rng.integers(MOST_BUCKETS, size=n)
-    weights = np.ones(n) if held_out.unit_weights is None else held_out.unit_weights
-    baseline, sizes = held_out.unit_losses(lowest), np.bincount(buckets, weights)
-    excess = np.array(
-        [np.bincount(buckets, weights * (held_out.unit_losses(c) - baseline)) for c in contenders]
-    )
+    rng = np.random.default_rng(seed)
+    excess, sizes = held_out.bucketed(contenders, lowest, rng)
     counts = bootstrap_counts(rng, N_RESAMPLES, len(sizes))
     picks, is_out = np.argmin(counts.astype(np.float64) @ excess.T, axis=1), counts == 0
     correction = (excess[picks] * is_out).sum() / (is_out @ sizes).sum()
@@ -53,7 +46,7 @@ def corrected_minimum(held_out: HeldOut, bars: Uncertainty, errors: Floats, seed
     # Resampling cannot see the part of the luck that comes from rows predicting each other.
     rivals = np.array(contenders)[picks]
     rival = int(np.bincount(rivals[rivals != lowest]).argmax())
-    plain = held_out.spread(held_out.unit_losses(rival) - baseline).se
+    plain = held_out.spreads([rival], lowest)[0].se
     unseen = min(paired(held_out, bars, rival, lowest).se / plain, np.sqrt(2)) if plain else 1
     return float(errors[lowest] + unseen * correction)
 

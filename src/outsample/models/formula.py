@@ -91,6 +91,14 @@ class FormulaDesign(TransformerMixin, BaseEstimator):
         self.terms_.feature_columns(column_names(X))
         return _never_empty(Encoder(formula_frame(X, self.columns_), self.coding_).encode())
 
+    def factor_values(self, X: Any) -> dict[str, Any]:
+        """Return each row's level of each factor that is categorical."""
+        from outsample.models.encoding import Encoder
+
+        encoder = Encoder(formula_frame(X, self.columns_), self.coding_)
+        factors = {factor.expr: factor for term in self.terms_.features for factor in term.factors}
+        return {name: encoder.values_of(factors[name]) for name in self.coding_.levels}
+
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         names = self.coding_.spec.column_names
         return np.array([names[j] for _, j in self._places()] or ["0"], dtype=object)

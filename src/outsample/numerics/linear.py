@@ -130,6 +130,10 @@ class Shrinkage:
     def least_squares(cls, intercept: bool = True) -> "Shrinkage":
         return cls(np.zeros(1), intercept, standardise=True)
 
+    @property
+    def depends_on_span_only(self) -> bool:
+        return self.standardise and not self.alphas.any() and not self.cutoff
+
     def solve(self, moments: Moments) -> LinearFit | None:
         spectrum = principal_axes(moments, self.standardise, float(self.alphas.min()))
         if spectrum is None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from typing import TypeVar
 
 import numpy as np
@@ -82,6 +83,9 @@ class CrossProducts:
         """Return None where the cross-products would be larger than the rows."""
         return cls.of(sample, intercept) if len(sample) > sample.X.shape[1] else None
 
+    def __add__(self, other: "CrossProducts") -> "CrossProducts":
+        return replace(self, products=self.products + other.products)
+
     def moments(self, without: Sample | None = None) -> Moments:
         """Centre the cross-products, after removing those of the rows ``without``."""
         products = self.products
@@ -98,6 +102,35 @@ class CrossProducts:
         return Moments(self.origin, mean, weight, centred, cancellation=lost)
 
 
+@dataclass(frozen=True)
+class Root:
+    """Like `CrossProducts`, but their triangular root, which does not square the condition."""
+
+    origin: Floats
+    triangle: Floats
+    intercept: bool
+
+    @classmethod
+    def of(cls, sample: Sample, intercept: bool, origin: Floats | None = None) -> "Root":
+        about = typical_row(sample, intercept) if origin is None else origin
+
+        def block_root(rows: slice) -> Root:
+            return cls(about, _triangle(augmented(sample.take(rows), about)), intercept)
+
+        width = len(about) + 1
+        return reduce(add, in_threads(block_root, row_blocks(len(sample), width, 8 * width)))
+
+    def __add__(self, other: "Root") -> "Root":
+        return replace(self, triangle=_triangle(np.vstack([self.triangle, other.triangle])))
+
+    def moments(self) -> Moments:
+        root, origin = self.triangle, self.origin
+        weight = float(root[0, 0] ** 2)
+        if not self.intercept:
+            return Moments(origin, np.zeros_like(origin), weight, root[:, 1:], is_root=True)
+        return Moments(origin, root[0, 1:] / root[0, 0], weight, root[1:, 1:], is_root=True)
+
+
 def solve_accurately(
     solve: Callable[[Moments], Solution | None],
     sample: Sample,
@@ -108,7 +141,9 @@ def solve_accurately(
     totals = totals or CrossProducts.if_tall(sample, intercept)
     if totals is not None and (solution := solve(moments := totals.moments())) is not None:
         return moments, solution
-    moments = (centred_rows if totals is None else _orthogonal_moments)(sample, intercept)
+    moments = (
+        centred_rows(sample, intercept) if totals is None else Root.of(sample, intercept).moments()
+    )
     solution = solve(moments)
     assert solution is not None
     return moments, solution
@@ -125,23 +160,6 @@ def centred_rows(sample: Sample, intercept: bool) -> Moments:
     if sample.weights is not None:
         centred *= np.sqrt(sample.weights)[:, None]
     return Moments(origin, mean, weight, centred, is_root=True)
-
-
-def _orthogonal_moments(sample: Sample, intercept: bool) -> Moments:
-    """Find the moments by QR, which does not square the condition number."""
-    origin = typical_row(sample, intercept)
-    width = len(origin) + 1
-
-    def block_root(rows: slice) -> Floats:
-        return _triangle(augmented(sample.take(rows), origin))
-
-    root: Floats = np.empty((0, width))
-    for part in in_threads(block_root, row_blocks(len(sample), width, 8 * width)):
-        root = _triangle(np.vstack([root, part])) if len(root) else part
-    weight = float(root[0, 0] ** 2)
-    if not intercept:
-        return Moments(origin, np.zeros_like(origin), weight, root[:, 1:], is_root=True)
-    return Moments(origin, root[0, 1:] / root[0, 0], weight, root[1:, 1:], is_root=True)
 
 
 def typical_row(sample: Sample, intercept: bool) -> Floats:

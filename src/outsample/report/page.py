@@ -97,6 +97,11 @@ class Picture:
     draw: Callable[[Any], object]
 
 
+def offered(**offers: tuple[bool, Callable[[Any], object], str]) -> dict[str, Picture]:
+    """Keep the pictures that apply. Each is given as whether it does, its drawing, its caption."""
+    return {kind: Picture(text, draw) for kind, (applies, draw, text) in offers.items() if applies}
+
+
 def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, float) and not math.isfinite(value))
 

@@ -1,7 +1,7 @@
 """Least squares and ridge, alone or after `StandardScaler`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,9 +18,9 @@ from outsample.numerics.dual import WideFit, fit_wide
 from outsample.numerics.linear import LinearFit, Shrinkage
 from outsample.numerics.maps import Maps
 from outsample.numerics.moments import CrossProducts, Moments
-from outsample.numerics.rescaled import delete_rows_rescaled
 from outsample.routes.moments import predict_resampled
 from outsample.routes.path import Match, NoShortcut, Path, affordable, gaps
+from outsample.routes.row_deletion import RowDeletion, has_leverage_one
 from outsample.routes.steps import Step
 from outsample.splits import Splits
 
@@ -34,6 +34,10 @@ class Settings:
     scaler: bool = False
     cutoff: float = 0.0
     solver: str = "auto"
+
+    def problem(self, alphas: list[float]) -> Shrinkage:
+        standardise = self.scaler or self.kind not in (Ridge, LinearRegression)
+        return Shrinkage(np.array(alphas), self.intercept, standardise, self.cutoff)
 
 
 def match_least_squares(steps: tuple[Step, ...]) -> Match | None:
@@ -88,9 +92,8 @@ def fit_linear(settings: Settings, alphas: list[float], data: Data) -> Path:
     is_sparse = sparse.issparse(data.X)
     if is_sparse and settings.solver != "auto":
         raise NoShortcut
-    standardise = settings.scaler or settings.kind not in (Ridge, LinearRegression)
-    cutoff = 0.0 if is_sparse else settings.cutoff
-    problem = Shrinkage(np.array(alphas), settings.intercept, standardise, cutoff)
+    problem = settings.problem(alphas)
+    problem = replace(problem, cutoff=0.0) if is_sparse else problem
     path = fit_shrinkage(problem, data)
     if settings.scaler:
         require_plain_scaling(data, path.fit.moments)
@@ -165,8 +168,7 @@ class ProjectionPath(PlanePath):
         suspects = np.flatnonzero(np.isnan(self.loo[candidate]))
         if not len(suspects):
             return suspects
-        slack = 1 - deletion.leverage(self.fit, self.data.sample.take(suspects))[candidate]
-        return suspects[slack < max(1e-12, 10 * self.fit.spectrum.precision)]
+        return suspects[has_leverage_one(self.fit, self.data.sample.take(suspects))[candidate]]
 
     def leverage(self) -> Floats:
         return deletion.leverage(self.fit, self.data.sample)
@@ -196,25 +198,14 @@ class ShrinkagePath(ProjectionPath):
     ) -> None:
         super().__init__(data, fit)
         self.problem, self.totals = problem, totals
-        penalised = bool(problem.alphas.any())
-        self.rescales = problem.standardise and penalised
-        self.n_cut = int(np.count_nonzero(fit.gains[0] == 0))
-        self.loo_is_free = not self.rescales and not self.n_cut
-        self.depends_on_span_only = problem.standardise and not penalised and not problem.cutoff
-        if problem.cutoff and len(squares := fit.spectrum.squares):
-            # Losing rows of leverage h shrinks a singular value by at most sqrt(1 - h), and
-            # rescaling by as much again. Within this margin no fold can reach the cutoff.
-            ratio = problem.cutoff * np.sqrt(squares.max() / squares.min())
-            self.margin = max(self.margin, 2 * ratio if problem.standardise else ratio**2)
+        self.rows = RowDeletion(problem, fit)
+        self.loo_is_free, self.margin = self.rows.is_free, self.rows.margin
+        self.depends_on_span_only = problem.depends_on_span_only
 
     @cached_property
     def loo(self) -> Floats | None:
-        sample = self.data.sample
-        if self.loo_is_free:
-            return deletion.delete_rows(self.fit, sample, self.margin)
-        if self.rescales and self.totals is not None:
-            return delete_rows_rescaled(self.fit, self.problem.alphas, sample, self.margin)
-        return None
+        is_possible = self.loo_is_free or self.totals is not None
+        return self.rows.predict(self.data.sample) if is_possible else None
 
     def without_folds(self, splits: Splits) -> Floats | None:
         p, size = self.data.X.shape[1], len(splits.rows) / len(splits)
@@ -238,14 +229,13 @@ class ShrinkagePath(ProjectionPath):
         n, p = self.data.X.shape
         if self.loo_is_free:
             return super().is_cheap(splits)
-        if self.n_cut or self.totals is None:
+        if self.rows.n_cut or self.totals is None:
             return affordable(len(splits), self.operations)
         if not splits.leaves_one_out:
             return affordable(
                 len(splits), self.operations if self.fit.moments.is_root else 30 * p**3
             )
-        # The iteration costs about five fits for each penalty.
-        return affordable(5 * self.size, n * p * (2 * p + 200)) and super().is_cheap(splits)
+        return self.rows.is_affordable(n) and super().is_cheap(splits)
 
     def rows_of_leverage_one(self, candidate: int) -> Indices:
         if self.problem.alphas[candidate] or self.loo is None:
@@ -256,17 +246,7 @@ class ShrinkagePath(ProjectionPath):
         return None if self.problem.alphas[0] else super().span()
 
     def findings(self, candidate: int) -> list[Finding]:
-        if not self.n_cut:
-            return []
-        return [
-            Finding(
-                "rank_cut",
-                f"LinearRegression ignores every direction of X below tol={self.problem.cutoff:g} "
-                f"of the largest, and here that drops {self.n_cut} of {self.fit.gains.shape[1]}: "
-                "the columns differ greatly in scale or are nearly dependent. The table shows "
-                "what it really does. outsample.LeastSquares() keeps them all.",
-            )
-        ]
+        return self.rows.findings()
 
 
 class WidePath(PlanePath):

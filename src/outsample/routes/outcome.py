@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from outsample.criteria import saturated_poisson
 from outsample.data import Data
 from outsample.findings import Finding
 from outsample.losses import DEVIANCE, POISSON, SQUARED, Loss
@@ -25,7 +26,8 @@ class Outcome:
     train_error: float = np.nan
     fit_error: float = np.nan
     """On the rows fitted, whatever the loss: the squared error or, for classes, the deviance."""
-    poisson_deviance: float = np.nan
+    poisson_fit: float = np.nan
+    """For a Poisson model, -2 times the log-likelihood, per row."""
     loo: float = np.nan
     has_leverage_one: bool = False
     columns: tuple[str, ...] | None = None
@@ -45,4 +47,6 @@ class Outcome:
                 self.train_error if loss is own else data.mean(own.per_row(data.y, fitted))
             )
             if candidate.likelihood == "poisson":
-                self.poisson_deviance = data.mean(POISSON.per_row(data.y, fitted))
+                self.poisson_fit = data.mean(
+                    POISSON.per_row(data.y, fitted) + saturated_poisson(data.y)
+                )

@@ -13,7 +13,7 @@ from outsample.preparation import Problem
 from outsample.report import cells, plots
 from outsample.report.comparison import model_table
 from outsample.report.machine import records
-from outsample.report.page import HEADINGS, Page, Picture, Table, columns_of
+from outsample.report.page import HEADINGS, Page, Picture, Table, columns_of, offered
 from outsample.report.plots import Curve
 from outsample.report.reported import Reported
 from outsample.simulation import tables
@@ -125,25 +125,24 @@ class Simulation(Reported):
         )
 
     def _pictures(self) -> dict[str, Picture]:
-        offers = {
-            "parts": (True, self._parts, "Test error as noise, bias² and variance."),
-            "errors": (
+        return offered(
+            parts=(True, self._parts, "Test error as noise, bias² and variance."),
+            errors=(
                 len(self._problem.names) > 2,
                 self._errors,
                 "Training and test error of single training sets (faint), and their means.",
             ),
-            "pointwise": (
+            pointwise=(
                 self._trials.probes.X.shape[1:] == (1,),
                 self._fits,
                 "The truth, and the mean fit with one standard deviation over training sets.",
             ),
-            "regret": (
+            regret=(
                 len(self._problem.names) > 1 and len(self.selection) > 0,
                 self._regret,
                 "What each way of choosing loses against the best choice for the set.",
             ),
-        }
-        return {key: Picture(text, draw) for key, (has, draw, text) in offers.items() if has}
+        )
 
     @property
     def _complexity(self) -> tuple[Floats, str] | None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from outsample.criteria import Totals
 from outsample.data import Data, stack_rows, with_labels
 from outsample.inference.jackknife import Sums
 from outsample.judging import Judging
@@ -164,7 +165,7 @@ class Trials:
             replace(blank, df=df, train_error=error, fit_error=error)
             for df, error in zip(fit.df.tolist(), errors, strict=True)
         ]
-        judged = judge_fits(self.candidates, outcomes, data, Judging(loss))
+        judged = judge_fits(self.candidates, outcomes, Totals.of(data), Judging(loss))
         unit = judged.sigma2 if self.classes is None else 1.0
         scales = {"aic": unit, "bic": unit / len(data)}
         return {name: judged.columns[key] * scales.get(key, 1) for key, name in CRITERIA.items()}

@@ -1,0 +1,1 @@
+"""The plots of an assessment: what to draw for each."""

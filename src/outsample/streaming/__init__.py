@@ -1,0 +1,1 @@
+"""Linear models on a Parquet table larger than memory, in a few passes over it."""
