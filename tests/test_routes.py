@@ -29,7 +29,8 @@ from sklearn.svm import SVR
 
 import outsample as osm
 from outsample.routes import evaluation
-from outsample.routes.table import ROUTES
+from outsample.routes.steps import Step, defaults_of
+from outsample.routes.table import ROUTES, find_route
 
 
 def scaled(model):
@@ -243,3 +244,13 @@ def test_screening_by_y_is_redone_in_every_fold_and_has_no_df():
     assert row["r2"] > 0.5
     assert row["cv_r2"] < 0
     assert np.isnan(row["df"])
+
+
+@pytest.mark.parametrize("kind", [kind for kind in ROUTES if kind.__module__.startswith("sklearn")])
+def test_a_setting_that_a_later_scikit_learn_adds_means_refitting_once_it_is_set(kind, monkeypatch):
+    monkeypatch.setitem(defaults_of(kind), "novel", False)
+    model = kind()
+    model.novel = False
+    assert find_route((Step(model),)) is not None
+    model.novel = True
+    assert find_route((Step(model),)) is None

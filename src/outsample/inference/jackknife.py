@@ -25,8 +25,8 @@ def jackknife(
             for key, value in figures({key: summed[key] - batch[key] for key in summed}).items():
                 sums[key] += value - whole[key]
                 squares[key] += np.square(value - whole[key])
-    size = len(batches)
-    spread = {key: np.maximum(squares[key] - sums[key] ** 2 / size, 0) for key in whole}
+        size = len(batches)
+        spread = {key: np.maximum(squares[key] - sums[key] ** 2 / size, 0) for key in whole}
     return whole, {key: np.sqrt(spread[key] * (size - 1) / size) for key in whole}
 
 

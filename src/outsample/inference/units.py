@@ -99,11 +99,12 @@ class Losses:
         scale = abs(mean) or 1.0
         pulls = values - mean
         pulls *= 1 / scale if weights is None else weights * (n / weights.sum() / scale)
-        in_runs = _variance_in_runs(pulls) * scale**2 if self._is_serial else 0.0
+        in_runs = _variance_in_runs(pulls) * scale * scale if self._is_serial else 0.0
         squares = np.square(pulls, out=pulls)
         second, fourth = float(squares.sum()), float(np.einsum("i,i->", squares, squares))
         spread = Spread.of(mean, n, second, fourth, scale)
-        return replace(spread, serial=in_runs - spread.se**2) if in_runs > spread.se**2 else spread
+        plain = spread.se * spread.se
+        return replace(spread, serial=in_runs - plain) if in_runs > plain else spread
 
 
 class HeldOut(Losses):

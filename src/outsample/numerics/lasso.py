@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outsample.numerics import compiled
-from outsample.numerics.arrays import Floats
+from outsample.numerics.arrays import Floats, Mask
 from outsample.numerics.linear import Planes
 from outsample.numerics.moments import Moments
 from outsample.numerics.spectrum import standardised
@@ -24,7 +24,8 @@ class ElasticNetPath:
     l1_ratio: float
     standardise: bool
 
-    def solve(self, moments: Moments) -> Planes | None:
+    def solve(self, moments: Moments) -> tuple[Planes, Mask] | None:
+        """Return the fits, and mark those for which other slopes would do exactly as well."""
         if not moments.cancellation < WORST_CANCELLATION:
             return None
         scaled, units = standardised(moments)
@@ -40,7 +41,13 @@ class ElasticNetPath:
         l2 = alphas * (1 - self.l1_ratio) * per_unit**2
         slopes = np.empty_like(l1)
         slopes[order] = compiled.lasso.path(matrix, not moments.is_root, target, l1, l2, most)
-        return Planes.through_means(moments, slopes * units[-1] / units[:-1])
+        explained = slopes[order] @ matrix
+        pulls = np.abs(target - (explained @ matrix.T if moments.is_root else explained))
+        # A column left out that pulls as hard as its penalty could stand in for one that is in.
+        tied = np.empty(len(order), dtype=bool)
+        tied[order] = ((slopes[order] == 0) & (pulls > l1 * (1 - 1e-7))).any(axis=1)
+        tied &= slopes.any(axis=1) & (self.l1_ratio == 1)
+        return Planes.through_means(moments, slopes * units[-1] / units[:-1]), tied
 
     def df(self, moments: Moments, planes: Planes) -> Floats:
         """Return the ridge trace on the active columns, which for the lasso is their count."""

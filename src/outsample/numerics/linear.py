@@ -132,7 +132,7 @@ class Shrinkage:
 
     @property
     def depends_on_span_only(self) -> bool:
-        return self.standardise and not self.alphas.any() and not self.cutoff
+        return self.intercept and self.standardise and not self.alphas.any() and not self.cutoff
 
     def solve(self, moments: Moments) -> LinearFit | None:
         spectrum = principal_axes(moments, self.standardise, float(self.alphas.min()))

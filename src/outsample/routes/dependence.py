@@ -123,7 +123,11 @@ Rule = Callable[[Any, Data], Dependence | None]
 
 def level_codes(values: Any, weights: Floats | None) -> Indices:
     codes = pd.factorize(pd.Series(values), use_na_sentinel=False)[0]
-    return codes if weights is None else np.where(weights > 0, codes, -1)
+    if weights is None:
+        return codes
+    # A weightless row's level, if no other row has it, is coded by means that differ by fold.
+    is_unseen = np.bincount(codes, weights)[codes] == 0
+    return np.where(weights > 0, codes, np.where(is_unseen, codes.max() + np.cumsum(is_unseen), -1))
 
 
 def counted_values(values: Any, weights: Floats | None) -> Floats:

@@ -70,7 +70,8 @@ def match_glm(steps: tuple[Step, ...]) -> Match | None:
 class GlmPath(Path):
     def __init__(self, shared: tuple[Any, ...], alphas: list[float], data: Data) -> None:
         super().__init__(data, len(alphas))
-        self.is_poisson, intercept, scaler, self.depends_on_span_only, _ = shared
+        self.is_poisson, intercept, scaler, is_unpenalised, _ = shared
+        self.depends_on_span_only = intercept and is_unpenalised
         if data.y.min() < 0 or (not self.is_poisson and data.n_classes != 2):
             raise NoShortcut
         penalty = Penalty(np.array(alphas), intercept, scaler, per_weight=self.is_poisson)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from outsample.data import Data
+from outsample.findings import Finding
 from outsample.models.base import is_number
 from outsample.numerics.arrays import Floats
 from outsample.numerics.lasso import ElasticNetPath
@@ -14,6 +15,11 @@ from outsample.routes.moments import MomentPath
 from outsample.routes.path import Match
 from outsample.routes.steps import Step
 
+TIED = Finding(
+    "dependent_columns",
+    "some columns are interchangeable in the rows fitted, so the lasso has several solutions, and "
+    "another solver may predict otherwise where they differ. ElasticNet has only one.",
+)
 SOLVER_SETTINGS = {
     "tol",
     "max_iter",
@@ -44,7 +50,7 @@ class LassoPath(MomentPath):
         self, shared: tuple[float, bool, bool, object], steps: list[Step], data: Data
     ) -> None:
         ratio, self.intercept, scaler, _ = shared
-        self.steps = steps
+        self.steps, self._tied = steps, set[int]()
         alphas = np.array([step.settings["alpha"] for step in steps], dtype=np.float64)
         self.problem = ElasticNetPath(alphas, ratio, scaler)
         super().__init__(data, len(steps), self.intercept)
@@ -52,7 +58,13 @@ class LassoPath(MomentPath):
             require_plain_scaling(data, self.moments)
 
     def solve(self, moments: Moments) -> Planes | None:
-        return self.problem.solve(moments)
+        if (solution := self.problem.solve(moments)) is None:
+            return None
+        self._tied.update(np.flatnonzero(solution[1]).tolist())
+        return solution[0]
+
+    def findings(self, candidate: int) -> list[Finding]:
+        return [TIED] if candidate in self._tied else []
 
     @property
     def operations_per_solve(self) -> float:

@@ -36,7 +36,7 @@ class Path:
     """Whether `loo` costs about as much as the one fit."""
 
     depends_on_span_only = False
-    """Whether the shortcuts hold for any basis of the same columns, as for least squares."""
+    """Whether the shortcuts hold for any basis and any offsets of the same columns."""
 
     def __init__(self, data: Data, size: int) -> None:
         self.data, self.size = data, size
