@@ -28,6 +28,7 @@ from outsample.models.subsets import BestSubset, Stepwise
 from outsample.numerics.arrays import Floats, Indices, Sample
 from outsample.numerics.smoothing_spline import SplineRows
 from outsample.routes.front import Front
+from outsample.routes.glm import logistic_penalties
 from outsample.routes.steps import Step, flatten
 
 MOST_TERMS_FOR_EVERY_SIZE = 40
@@ -126,7 +127,8 @@ def _ridge(scale: Scale) -> Values:
 
 def _logistic(scale: Scale) -> Values:
     # The loss's curvature is at most a quarter of a least-squares fit's.
-    return {"C": _rounded(4 / alpha for alpha in list(_ridge(scale)["alpha"])[::2])}
+    alphas = (alpha / 4 for alpha in list(_ridge(scale)["alpha"])[::2])
+    return {k: _rounded(v) for k, v in logistic_penalties(alphas, scale.step.settings).items()}
 
 
 def _poisson(scale: Scale) -> Values:

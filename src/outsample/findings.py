@@ -52,11 +52,10 @@ class UnseenLevelWarning(UserWarning):
         """Restate the warning, given the numbers of the rows that were being predicted."""
         return Finding(
             "unseen_level",
-            f"no training row shares the level of {self.factor} in {{items}}, so the prediction "
-            "there takes the frequency-weighted mean of the other levels' effects. "
-            "Consider merging rare levels.",
+            "no training row shares the level in {items}, so the prediction there takes the "
+            "frequency-weighted mean of the other levels' effects. Consider merging rare levels.",
             tuple(
-                f"row {row} ({level!r})"
+                f"row {row} ({self.factor} is {level!r})"
                 for row, level in zip(rows[self.positions], self.levels, strict=True)
             ),
         )

@@ -77,7 +77,7 @@ def subject_columns(evidence: Evidence) -> Iterator[Check]:
                 identifiers.append(name)
         elif is_named or SUBJECT.fullmatch(str(name).casefold()):
             subjects += [(name, levels)] * bool(n_levels >= FEWEST_NAMED_SUBJECTS)
-        elif FEWEST_SUBJECTS <= n_levels <= len(rows) / 2:
+        elif FEWEST_SUBJECTS <= n_levels <= len(rows) / 2 and _has_even_sizes(levels):
             subjects += [(name, levels)] * _rows_cluster(evidence, levels, is_text(values))
     if identifiers:
         yield Check(
@@ -86,15 +86,24 @@ def subject_columns(evidence: Evidence) -> Iterator[Check]:
             "identifier, yet a model uses it. It can only reveal how the rows were ordered: "
             "leave it out.",
         )
-    for name, levels in subjects if evidence.data.groups is None else []:
-        if _is_parted(levels, evidence.splits):
-            yield Check(
-                "possible_groups",
-                f"Column {name!r} looks like a subject: its {levels.max() + 1:,} values have "
-                f"{len(rows) / (levels.max() + 1):.1f} rows each, and the splits part them. If "
-                "new data will come from new subjects, the errors are too low and the intervals "
-                "too narrow: pass that column as groups.",
-            )
+    parted = [
+        f"{name!r} ({levels.max() + 1:,} values of {len(rows) / (levels.max() + 1):.1f} rows each)"
+        for name, levels in (subjects if evidence.data.groups is None else [])
+        if _is_parted(levels, evidence.splits)
+    ]
+    if parted:
+        yield Check(
+            "possible_groups",
+            f"{listing(parted, most=3)} may mark subjects, which the splits part. If new data "
+            "will come from new subjects, the errors are too low and the intervals too narrow: "
+            "pass that column as groups.",
+        )
+
+
+def _has_even_sizes(levels: Indices) -> bool:
+    """Counts and amounts have one very common value, such as 0, or mostly unique ones."""
+    sizes = np.bincount(levels)
+    return bool(sizes.max() < len(levels) / 4 and np.median(sizes) > 1)
 
 
 def _is_parted(levels: Indices, splits: Splits) -> bool:

@@ -14,10 +14,11 @@ def missing_values(
     kept: int, n_given: int, dropped: Mapping[str, int], imputed: Mapping[str, int]
 ) -> Iterator[Check]:
     if dropped:
+        remedy = " To keep more, leave out such features or impute them." * (kept < 0.8 * n_given)
         yield Check(
             "rows_dropped",
             f"{n_given - kept:,} of {counted(n_given, 'row')} left out for every model, for "
-            f"missing values in {_tally(dropped)}.",
+            f"missing values in {_tally(dropped)}.{remedy}",
         )
     if imputed:
         yield Check(

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, PoissonRegressor, Ridge
@@ -20,12 +19,14 @@ from sklearn.preprocessing import StandardScaler
 from outsample.candidates import Grid, grid
 from outsample.data import text_columns
 from outsample.errors import InputError, suggestion
+from outsample.models.fitting import final_estimator
 from outsample.models.formula import Formula
 from outsample.models.linear import LeastSquares, Polynomial
 from outsample.models.local import KernelSmoother, KNearest
 from outsample.models.plug_in import PlugIn
 from outsample.models.splines import RegressionSpline, SmoothingSpline
 from outsample.models.subsets import BestSubset, Stepwise
+from outsample.routes.glm import logistic_penalties
 
 MOST_IN_RANGE = 1000
 FEWEST_ROWS_TO_BOOST = 1000
@@ -45,8 +46,13 @@ def _ensemble(name: str, **settings: Any) -> Callable[[], Any]:
     return lambda: getattr(import_module("sklearn.ensemble"), name)(**settings)
 
 
-def _logistic(C: float = np.inf) -> LogisticRegression:
-    return LogisticRegression(C=C, solver="newton-cholesky", tol=1e-8)
+def _as_logistic(alphas: list[float]) -> dict[str, list[float]]:
+    return logistic_penalties(alphas, vars(LogisticRegression()))
+
+
+def _logistic(alpha: float = 0.0) -> LogisticRegression:
+    penalty = {name: values[0] for name, values in _as_logistic([alpha]).items()}
+    return LogisticRegression(**penalty, solver="newton-cholesky", tol=1e-8)
 
 
 def _poisson() -> PoissonRegressor:
@@ -90,10 +96,11 @@ FOR_COUNTS = FAMILIES | {
     ),
 }
 FOR_CLASSES = {name: _plugged_in(family) for name, family in FAMILIES.items()} | {
-    "mean": Family(lambda: Formula("~ 1", _logistic())),
+    # There is nothing for the penalty to shrink, but it keeps the solver's system regular.
+    "mean": Family(lambda: Formula("~ 1", _logistic(1))),
     "linear": Family(_logistic),
     "logistic": Family(_logistic),
-    "ridge": Family(lambda: _logistic(C=1), "C", standardised=True),
+    "ridge": Family(lambda: _logistic(1), "alpha", standardised=True),
     "forest": replace(FAMILIES["forest"], make=_ensemble("RandomForestClassifier", **FOREST)),
     "boost": replace(FAMILIES["boost"], make=_ensemble("HistGradientBoostingClassifier")),
 }
@@ -194,7 +201,9 @@ def _model(name: str, family: Family, options: list[float], features: pd.DataFra
             raise InputError(f"--models {name} takes no values. Leave out the colon.")
         return model
     if options:
-        return grid(model, **{family.setting: list(dict.fromkeys(options))})
+        values = list(dict.fromkeys(options))
+        is_logistic = isinstance(final_estimator(model), LogisticRegression)
+        return grid(model, **_as_logistic(values) if is_logistic else {family.setting: values})
     return grid(model) if family.tuned else model
 
 

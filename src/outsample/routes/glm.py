@@ -1,5 +1,6 @@
 """`LogisticRegression`, plain or L2, and `PoissonRegressor`, iterated to their optimum."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -20,7 +21,7 @@ from outsample.splits import Splits
 
 SOLVER_SETTINGS = {"solver", "tol", "max_iter", "verbose", "warm_start", "random_state", "n_jobs"}
 # liblinear penalises the intercept, which is another problem.
-SOLVERS = ("lbfgs", "newton-cg", "newton-cholesky", "sag", "saga")
+SOLVERS = ("auto", "lbfgs", "newton-cg", "newton-cholesky", "sag", "saga")
 # Exactly 0 would mark a model as one that can give probability 0.
 TINY = 1e-300
 MOST_COEFFICIENTS = 3000
@@ -40,19 +41,32 @@ ALL_ZERO = Finding(
 
 def l2_penalty(step: Step) -> float | None:
     """Return the weight on half the squared slopes, or None if the settings ask for more."""
-    known = {"alpha", "C", "l1_ratio", "penalty", "fit_intercept", *SOLVER_SETTINGS}
+    known = {"alpha", "fit_intercept", *SOLVER_SETTINGS}
+    known |= {"C", "l1_ratio", "penalty"} if step.kind is LogisticRegression else set()
     if step.kind not in (LogisticRegression, PoissonRegressor) or not step.sets_only(known):
         return None
     settings = step.settings
     if settings["solver"] not in SOLVERS or not isinstance(settings["fit_intercept"], bool):
         return None
-    if step.kind is PoissonRegressor:
-        return float(settings["alpha"]) if is_number(settings["alpha"]) else None
-    penalty, inverse = settings.get("penalty", "deprecated"), settings["C"]
-    if penalty is None or (penalty in ("deprecated", "l2") and inverse == np.inf):
+    # scikit-learn 1.10 turns C into alpha, and drops penalty.
+    alpha, inverse = settings.get("alpha", 1.0), settings.get("C", "deprecated")
+    if inverse != "deprecated":
+        is_valid = alpha == 1 and (inverse == np.inf or (is_number(inverse) and inverse > 0))
+        alpha = 1 / float(inverse) if is_valid else None
+    penalty = settings.get("penalty", "deprecated")
+    if not is_number(alpha):
+        return None
+    if penalty is None or (penalty in ("deprecated", "l2") and alpha == 0):
         return 0.0
-    is_l2 = penalty == "l2" or (penalty == "deprecated" and not settings["l1_ratio"])
-    return 1 / float(inverse) if is_l2 and is_number(inverse) and inverse > 0 else None
+    is_l2 = penalty == "l2" or (penalty == "deprecated" and not settings.get("l1_ratio"))
+    return float(alpha) if is_l2 else None
+
+
+def logistic_penalties(alphas: Iterable[float], settings: dict[str, Any]) -> dict[str, list[float]]:
+    """Spell penalties as a `LogisticRegression` with these settings takes them: alpha, or C."""
+    if settings.get("C", "deprecated") == "deprecated":
+        return {"alpha": list(alphas)}
+    return {"C": [1 / alpha if alpha else np.inf for alpha in alphas]}
 
 
 def match_glm(steps: tuple[Step, ...]) -> Match | None:
