@@ -74,7 +74,7 @@ def test_an_unseen_level_takes_the_mean_effect_under_any_coding(frame, term, rar
     others = osm.Formula("y ~ g + a").fit(rest).predict(rest.assign(a=frame.loc[0, "a"]))
     assert result.predictions()["predicted"][0] == pytest.approx(others.mean())
     (message,) = (check.message for check in result.checks if check.code == "unseen_level")
-    assert f"row 0 ({rare!r})" in message
+    assert f"is {rare!r})" in message
 
 
 def test_a_penalised_formula_with_a_rare_baseline_equals_its_refits(frame):

@@ -128,7 +128,7 @@ def test_a_level_seen_once_has_no_loo_and_is_named():
     assert np.isfinite(result.table["cv_error"].iloc[0])
     checks = {check.code: check.message for check in result.checks}
     assert "leverage is 1 in row 7" in checks["leverage_one"]
-    assert "site in row 7 ('c')" in checks["unseen_level"]
+    assert "row 7 (site is 'c')" in checks["unseen_level"]
 
 
 def test_f_test_guards():

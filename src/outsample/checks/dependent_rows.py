@@ -34,6 +34,7 @@ def correlated_in_order(evidence: Evidence) -> Iterator[Check]:
     if is_sorted or np.count_nonzero(steps) < data.n_classes or evidence.fits_exactly:
         return
     rows, residuals = evidence.residuals
+    residuals = residuals / np.abs(residuals).max()  # so that no product overflows
     products = residuals[1:] * residuals[:-1]
     if data.groups is not None:  # what a group's rows share, the splits already respect
         products = products[np.diff(data.groups[rows]) != 0]

@@ -12,12 +12,13 @@ from outsample.files.sheet import Sheet
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N")
 # These could be levels, so among text they are missing only if they are so among numbers too.
 MISSING_NUMBER = re.compile(
-    r"(?i)[-\u2013\u2014.?]+|n[./]?[ad]\.?|nan|null|none|nil|missing|unknown|k\.a\.|#[\w/]+[!?]?"
+    "(?i)[-\u2013\u2014.?]+|" r"n[./]?[ad]\.?|nan|null|none|nil|missing|unknown|k\.a\.|#[\w/]+[!?]?"
 )
 MISSING_LEVEL = ("?", ".", "-", "--", "\u2013", "\u2014", "n.a.", "N.A.", "#DIV/0!", "#VALUE!")
 CURRENCY = r"(?:[$€£¥₹]|EUR|USD|GBP|CHF)"
 DECORATIONS = [
     (r"^'", ""),
+    ("[\u00a0\u202f]", " "),
     ("\u2212", "-"),
     (rf"\s*{CURRENCY}\s*", ""),
     (r"^\((.*)\)$", r"-\1"),
@@ -27,7 +28,7 @@ DECORATIONS = [
 
 
 def _pattern(decimal: str) -> str:
-    gap = "[" + {".": ",", ",": "."}[decimal] + " \u00a0\u202f'\u2019]"
+    gap = "[" + {".": ",", ",": "."}[decimal] + " '\u2019]"
     whole = rf"(?:[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{2}})*(?:{gap}[0-9]{{3}})+|[0-9]+)"
     return rf"[+-]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?"
 

@@ -32,7 +32,7 @@ class Uncertainty:
 
     @property
     def se(self) -> Floats:
-        return np.sqrt(self.plain_se**2 + self.covariance + self.serial)
+        return np.hypot(self.plain_se, np.sqrt(self.covariance + self.serial))
 
     @property
     def relative_margin(self) -> Floats:
