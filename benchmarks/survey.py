@@ -1,6 +1,6 @@
-"""Time the whole surface at several sizes and kinds of input: ``python benchmarks/survey.py [TEXT]``.
+"""Time many jobs at several sizes: ``python benchmarks/survey.py [TEXT IN A NAME ...]``.
 
-Each cell is the peer's time over ours, from one run each, with our seconds in brackets. It finds
+Each cell is the peer's time over ours, with our seconds in brackets. It finds
 the worst gaps; ``run.py`` also checks that the answers agree.
 """
 
@@ -93,6 +93,7 @@ def f_test(X, y):
 def leverage(X, y):
     from statsmodels.api import OLS, add_constant
 
+    X = X[:, : len(y) // 2]
     return (
         lambda: OLS(y, add_constant(X)).fit().get_influence().hat_matrix_diag,
         lambda: osm.leverage(osm.LeastSquares(), X),

@@ -22,7 +22,10 @@ def names_an_identifier(name: Any) -> bool:
 def read_features(X: Any) -> Features:
     """Return a frame, a CSR matrix or a two-dimensional array. The input is never changed."""
     if hasattr(X, "get_columns"):  # polars, whose own conversion to pandas needs pyarrow
-        X = {column.name: column.to_numpy() for column in X.get_columns()}
+        if len(kinds := set(X.dtypes)) == 1 and kinds.pop().is_numeric():
+            X = pd.DataFrame(X.to_numpy(), columns=X.columns, copy=False)
+        else:
+            X = {column.name: column.to_numpy() for column in X.get_columns()}
     if isinstance(X, Mapping | pd.Series) and not sparse.issparse(X):
         X = pd.DataFrame(X)
     if isinstance(X, pd.DataFrame):

@@ -86,7 +86,7 @@ def score(observed: Any, predicted: Any, *, sample_weight: Any = None) -> Score:
         checks.append(Check("constant_predictions", message))
     y_mean, f_mean = weighted_mean(y, w), weighted_mean(f, w)
     gain = weighted_mean((y - y_mean) * (f - f_mean), w) / f_variance
-    median = np.quantile(y, 0.5, weights=w, method="inverted_cdf")
+    median = np.quantile(y, 0.5, weights=w if np.ptp(w) else None, method="inverted_cdf")
     deviation = np.nan if np.isnan(y_variance) else weighted_mean(np.abs(y - median), w)
     mse = weighted_mean(np.square(y - f), w)
     return Score(

@@ -133,7 +133,8 @@ class HeldOut(Losses):
 
     def means(self, loss: Loss) -> Floats:
         losses = (loss.per_row(self.observed, each) for each in self.predictions)
-        return np.array([weighted_mean(each, self.weights) for each in losses])
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.array([weighted_mean(each, self.weights) for each in losses])
 
     @property
     def observed_variance(self) -> float:

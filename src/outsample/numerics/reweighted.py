@@ -65,8 +65,11 @@ def _products(sample: Sample, origin: Floats, counts: Indices) -> Floats:
     upper = np.triu_indices(width)
     sums = np.zeros((len(counts), len(upper[0])))
     for rows in row_blocks(len(sample), sums.shape[1]):
-        block = augmented(sample.take(rows), origin)
-        sums += counts[:, rows].astype(np.float64) @ (block[:, upper[0]] * block[:, upper[1]])
+        columns = np.ascontiguousarray(augmented(sample.take(rows), origin).T)
+        pairs, start = np.empty((len(upper[0]), columns.shape[1])), 0
+        for j, column in enumerate(columns):
+            np.multiply(column, columns[j:], out=pairs[start : (start := start + width - j)])
+        sums += counts[:, rows].astype(np.float64) @ pairs.T
     products = np.empty((len(counts), width, width))
     products[:, upper[0], upper[1]] = products[:, upper[1], upper[0]] = sums
     return products

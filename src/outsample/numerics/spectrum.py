@@ -34,10 +34,12 @@ def principal_axes(moments: Moments, standardise: bool, penalty: float) -> Spect
     The rank is always judged on standardised columns, so units cannot change it. ``penalty``
     is the least that will be added to the squares, which may make up for their rounding.
     """
+    units = moments.spread if standardise else np.ones_like(moments.spread)
     if moments.is_root:
+        if (direct := _from_inner_products(moments, units)) is not None:
+            return direct
         standard: Spectrum | None = _from_root(moments)
     else:
-        units = moments.spread if standardise else np.ones_like(moments.spread)
         direct = _from_cross_products(moments, units, penalty)
         if direct is not None or standardise:
             return direct
@@ -122,6 +124,26 @@ def _from_cross_products(moments: Moments, units: Floats, penalty: float) -> Spe
     directions = _for_all_columns(vectors / units[live, None], live)
     projected = moments.centred[-1, :-1] @ directions
     return Spectrum(directions, np.maximum(squares, 0), projected, EPS * condition)
+
+
+def _from_inner_products(moments: Moments, units: Floats) -> Spectrum | None:
+    """Decompose few rows of many columns through the rows, unless their rank is in any doubt."""
+    live = varying_columns(moments)
+    if 2 * len(moments.centred) > live.sum():
+        return None
+    rows = moments.centred[:, :-1][:, live] / units[live]
+    squares, left = np.linalg.eigh(rows @ rows.T)
+    kept, loadings = squares * WORST_CONDITION > squares[-1], left.T @ rows
+    rest = np.abs(loadings[~kept] * (units[live] / moments.spread[live])).max(initial=0)
+    if not kept.any() or rest > RANK_TOLERANCE * np.sqrt(moments.weight):
+        return None
+    values = np.sqrt(squares[kept])
+    return Spectrum(
+        _for_all_columns(loadings[kept].T / values / units[live, None], live),
+        squares[kept],
+        values * (moments.centred[:, -1] @ left[:, kept]),
+        EPS * _condition(squares[kept], 0.0),
+    )
 
 
 def _from_root(moments: Moments) -> Spectrum:

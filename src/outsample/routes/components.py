@@ -1,7 +1,7 @@
 """Principal-components regression: `PCA` before a linear step, for all counts at once."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
@@ -95,7 +95,7 @@ class ComponentPath(MomentPath):
     def operations_per_solve(self) -> float:
         return float(30 * min(self.data.X.shape) ** 3)
 
-    @property
+    @cached_property
     def _whole(self) -> LinearFit:
         fit = self._fit(self.moments)
         assert fit is not None
