@@ -331,3 +331,12 @@ def test_bad_input_names_the_argument_and_the_value(arguments, message):
 def test_bad_grids_are_refused_at_once(values, message):
     with pytest.raises(osm.InputError, match=message):
         osm.grid(Ridge(), **values)
+
+
+def test_new_rows_are_imputed_as_the_training_rows_were(penguins):
+    dropping, imputing = (
+        osm.assess("body_mass_g ~ sex", penguins, missing=missing, cv=2).predict(penguins.head(4))
+        for missing in ("drop", "impute")
+    )
+    assert dropping["predicted"].isna().tolist() == [False, False, False, True]
+    assert imputing["predicted"].notna().all()

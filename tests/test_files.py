@@ -148,3 +148,8 @@ def test_columns_follow_the_stated_rules(tmp_path, command):
     assert facts["table"][0]["df"] == 1 + 1 + 2 + 2
     assert "possible_groups" in [check["code"] for check in facts["checks"]]
     assert {"format", "random_state", "versions"} <= facts.keys()
+
+
+def test_rows_with_only_a_level_are_no_footnotes(tmp_path):
+    (tmp_path / "a.csv").write_text("site,y\na,\nb,\nc,\n")
+    assert list(read(tmp_path / "a.csv")["site"]) == ["a", "b", "c"]

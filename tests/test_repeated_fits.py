@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from oracle import classes, regression
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
@@ -121,3 +122,9 @@ def test_small_subsets_hold_both_classes():
 def test_bad_input(call, message):
     with pytest.raises(osm.InputError, match=message):
         call()
+
+
+def test_work_beyond_memory_is_refused_before_any_resample():
+    rows = np.arange(40_000.0)
+    with pytest.raises(osm.InputError, match=r"13 GB.*Nystroem"):
+        osm.bias_variance(KernelRidge(kernel="rbf"), rows, rows)

@@ -23,7 +23,7 @@ from outsample.report.page import Page, Picture, Table
 from outsample.report.reported import Reported
 from outsample.routes.evaluation import Running
 from outsample.routes.fitter import Fitter
-from outsample.splits import Splits, make_splits, spread_evenly, strata_of_units
+from outsample.splits import Splits, automatic_folds, make_splits, spread_evenly, strata_of_units
 
 N_SIZES = 6
 FEWEST_ROWS = 10
@@ -130,7 +130,7 @@ def learning_curve(
     sizes : list of int or float, optional
         Numbers of rows, or shares up to 1.0 of the fewest that a fold trains on. By default,
         six steps from a twentieth. With groups, a subset ends at the nearest whole group.
-    cv : as in `assess` except for "auto", default 5
+    cv : as in `assess`, default 5
     models, X, y, loss, groups, sample_weight, missing, route, n_jobs, random_state
         As in `assess`.
     """
@@ -138,6 +138,7 @@ def learning_curve(
     problem = prepare(models, X, y, random_state=random_state, **rows)
     candidates, data = problem.candidates, problem.data
     chosen = read_loss(loss, candidates, data)
+    cv = automatic_folds(data) if isinstance(cv, str) and cv == "auto" else cv
     splits = make_splits(cv, data, problem.n_given, problem.seed)
     steps = _read_sizes(sizes, min(len(splits.train(fold)) for fold in range(len(splits))))
     shape = (len(steps), len(candidates))

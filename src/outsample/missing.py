@@ -12,6 +12,7 @@ from sklearn.utils import get_tags
 from outsample.data import Features
 from outsample.models.fitting import active_steps, wrapped
 from outsample.models.formula import Formula, column_names, read_formula
+from outsample.models.imputation import FillMissing
 from outsample.routes.transformers import select_columns
 
 # What becomes of a gap in a column on its way through a model.
@@ -66,6 +67,8 @@ def _fate_in(step: Any) -> str:
         return next((fate for fate in fates if fate != PASSED_ON), PASSED_ON)
     if (inner := wrapped(step)) is not None:
         return _fate_in(inner)
+    if isinstance(step, FillMissing):
+        return ABSORBED
     if isinstance(step, FunctionTransformer):
         return PASSED_ON
     if not isinstance(step, BaseEstimator) or not get_tags(step).input_tags.allow_nan:

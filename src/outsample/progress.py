@@ -17,7 +17,7 @@ _outermost = threading.Lock()
 
 def tracked(items: Iterable[Item], total: int, what: str = "Fitting") -> Iterator[Item]:
     """Yield the items. Work nested within them, such as an inner search, gets no bar."""
-    if not _is_watched() or not _outermost.acquire(blocking=False):
+    if total < 2 or not _is_watched() or not _outermost.acquire(blocking=False):
         yield from items
         return
     try:

@@ -105,9 +105,11 @@ def _read_alike(path: Path, reading: Reading, model: pd.DataFrame) -> tuple[Shee
     sheet = read_table(path, replace(reading, skip=None, sheet=None))
     try:
         found = [find_column("The column", name, sheet.frame) for name in model]
-        return sheet, like(sheet, found, model)
+        frame = like(sheet, found, model)
     except InputError as error:
         raise InputError(f"In {path}: {error}") from error
+    tell(*(f"In {path}: {note}" for note in sheet.notes))
+    return sheet, frame
 
 
 def _response(frame: pd.DataFrame, roles: Roles, models: Sequence[str]) -> pd.Series:

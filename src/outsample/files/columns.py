@@ -41,6 +41,8 @@ def why_left_out(name: str, column: pd.Series, is_first: bool) -> str | None:
     some = column.head(ROWS_LOOKED_AT).dropna()
     if column.isna().mean() > 0.5:
         return "mostly empty"
+    if is_date(some) or (DATE_NAME.search(name) and some.dtype.kind in "iuf"):
+        return "dates"
     if some.nunique() < 2 and column.nunique() < 2:
         return "constant"
     counts_up = some.dtype.kind in "iuf" and some.is_unique and not (some % 1).any()
@@ -49,8 +51,6 @@ def why_left_out(name: str, column: pd.Series, is_first: bool) -> str | None:
         return "row numbers"
     if names_an_identifier(name):
         return "an identifier"
-    if is_date(some) or (DATE_NAME.search(name) and some.dtype.kind in "iuf"):
-        return "dates"
     if some.dtype.kind not in "biuf":
         n_levels = column.nunique()
         if n_levels > min(max(column.count() / 2, FEWEST_LEVELS_OF_A_LABEL), MOST_LEVELS):

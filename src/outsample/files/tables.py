@@ -60,7 +60,8 @@ def explained(path: Path | str) -> Iterator[None]:
 
 
 def _read_parquet(path: Path) -> Sheet:
-    frame = pd.read_parquet(path)
+    if (frame := pd.read_parquet(path)).empty:
+        raise InputError("it holds no Parquet rows.")
     frame = frame.reset_index(drop=frame.index.names == [None])
     return Sheet(frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row")))
 

@@ -18,6 +18,11 @@ from outsample.errors import InputError, require_memory
 from outsample.findings import UnseenLevelWarning
 from outsample.numerics.arrays import Floats
 
+NEITHER = (
+    "The formula has a term that is neither a number nor text. Turn a date into a number, such "
+    "as days since the start."
+)
+
 
 @stateful_transform
 def _extending_spline(x: Any, *args: Any, _state: Any = None, **settings: Any) -> Any:
@@ -52,6 +57,8 @@ class Encoder(PandasMaterializer):
         try:
             with np.errstate(all="ignore"):
                 matrix: Any = self.get_model_matrix(self.coding.spec)
+        except TypeError as error:
+            raise InputError(NEITHER) from error
         except FormulaicError as error:
             raise InputError(f"The formula cannot be evaluated: {error}") from error
         spec = self.coding.spec = matrix.model_spec
@@ -59,10 +66,7 @@ class Encoder(PandasMaterializer):
         try:
             design = np.asarray(matrix.__wrapped__[:, columns], dtype=np.float64)
         except (TypeError, ValueError) as error:
-            raise InputError(
-                "The formula has a term that is neither a number nor text. Turn a date into a "
-                "number, such as days since the start."
-            ) from error
+            raise InputError(NEITHER) from error
         if not np.isfinite(design).all():
             row, column = np.argwhere(~np.isfinite(design))[0]
             raise InputError(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from outsample.data import Data, Features, are_finite, take_rows
-from outsample.errors import InputError
+from outsample.errors import InputError, LimitError
 from outsample.findings import Check, Finding, merge_findings
 from outsample.numerics.arrays import Floats, Indices, Mask
 from outsample.routes.attempts import Attempt, attempt_on, watched
@@ -102,6 +102,9 @@ class Fitter:
         members, routed = dict(enumerate(candidates)), set()
         for job in () if running.brute_force else routed_jobs(members).values():
             for fit in fit_to_all_rows(job, data):
+                if fit.watch.is_final:
+                    name = next(iter(fit.part.members.values())).name
+                    raise LimitError(f"{name} was stopped: {fit.watch.failure}")
                 if isinstance(fit, WholeFit):
                     self._fits.append(fit)
                     for member, outcome in zip(fit.part.members, fit.score(None), strict=True):

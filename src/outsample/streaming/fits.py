@@ -63,8 +63,8 @@ def designs_of(candidates: Sequence[Candidate], pilot: Data) -> list[Design]:
         if match is None or match.fit is not fit_linear or kinds not in ([], [FormulaDesign]):
             raise InputError(
                 f"{candidate.name} cannot be streamed. A table on disk takes least squares, "
-                "formulas, and Ridge with or without StandardScaler. For other models, read a "
-                "sample into memory."
+                "formulas, and Ridge with or without StandardScaler. For other models, read it "
+                "or a sample into memory (--no-stream)."
             )
         key = (match.front[0].settings["formula"] if kinds else None, match.shared.intercept)
         shared.setdefault(key, {}).setdefault(match.shared, {})[member] = match.value

@@ -18,6 +18,7 @@ from outsample.numerics.maps import (
     loo_squares,
     nested_loo_squares,
 )
+from outsample.progress import tracked
 from outsample.routes.attempts import Attempt, Watch, watched
 from outsample.routes.evaluation import Evaluation, Running
 from outsample.routes.fitter import Refitter, Troubles
@@ -94,7 +95,7 @@ class Fitting:
                 sums[places] += squares
 
         def steps() -> Iterator[list[Callable[[], None]]]:
-            for fold, parts in enumerate(tests):
+            for fold, parts in enumerate(tracked(tests, len(tests))):
                 train, X = folds.train(fold), take_rows(data.X, folds.test(fold))
                 (numbers, rows), left = zip(*parts, strict=True), set(members)
                 for served, maps in self._maps(members, data.take(train), X):
