@@ -83,7 +83,11 @@ def reference_from(
 def _plain_columns(data: Data) -> Floats | None:
     """Return X if a plain linear model can take it, with rows to spare."""
     X = data.X
-    if X.ndim < 2 or text_columns(X) or X.shape[1] > min(MOST_REFERENCE_COLUMNS, len(data) / 2 - 1):
+    if (
+        X.ndim < 2
+        or text_columns(X)
+        or X.shape[1] > min(MOST_REFERENCE_COLUMNS, data.n_weighted / 2 - 1)
+    ):
         return None
     return matrix if np.isfinite(matrix := as_matrix(X)).all() else None
 
