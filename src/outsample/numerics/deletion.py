@@ -37,7 +37,7 @@ def delete_rows(fit: LinearFit, sample: Sample, margin: float) -> Floats:
         if slack.min() < margin:
             slack[slack < margin] = np.nan
         errors = fit.coefficients @ scores.T
-        errors -= part.y - fit.mean_response
+        errors -= fit.centre_response(part.y)
         errors /= slack
         np.add(errors, part.y, out=predictions[:, rows])
 
@@ -58,7 +58,7 @@ def delete_folds(fit: LinearFit, sample: Sample, folds: Folds, margin: float) ->
         scores[:, :-1] = fit.scores(part.X)
         fitted = fit.coefficients @ scores[:, :-1].T
         root_weights = np.sqrt(part.w)
-        residuals = (part.y - fit.mean_response - fitted) * root_weights
+        residuals = (fit.centre_response(part.y) - fitted) * root_weights
         changes = _coefficient_changes(
             (scores * root_weights[:, None]).reshape(*positions.shape, width),
             residuals.reshape(-1, *positions.shape),

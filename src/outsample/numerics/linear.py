@@ -91,6 +91,10 @@ class LinearFit:
     def mean_response(self) -> float:
         return float(self.moments.origin[-1] + self.moments.mean[-1])
 
+    def centre_response(self, y: Floats) -> Floats:
+        """Take the mean off in two parts, whose sum would lose digits to a large offset."""
+        return np.asarray(y - self.moments.origin[-1] - self.moments.mean[-1])
+
     def centre(self, X: Floats) -> Floats:
         centred = X - self.moments.origin[:-1]
         centred -= self.moments.mean[:-1]

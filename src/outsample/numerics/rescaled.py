@@ -44,7 +44,7 @@ def delete_rows_rescaled(fit: LinearFit, alphas: Floats, sample: Sample, margin:
         slack = 1 - pull * np.einsum("ij,ij->i", z, solved)
         slack[~(slack > margin) | ~(variances.min(axis=1, initial=1) > SMALLEST_VARIANCE)] = np.nan
         slopes = vectors @ fit.coefficients[candidate]
-        errors = (part.y - fit.mean_response - z @ slopes) / slack
+        errors = (fit.centre_response(part.y) - z @ slopes) / slack
         start = slopes - (pull * errors)[:, None] * solved
         errors += _iterate(start, alpha * (variances - 1), solved, pull / slack, inverse) / slack
         predictions[candidate, rows] = part.y - errors * total / rest
