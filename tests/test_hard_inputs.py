@@ -1,6 +1,7 @@
 """A seeded search over pipelines, splits and awkward data for a route that differs from refitting.
 
-``HARD_INPUTS=5000 pytest tests/test_hard_inputs.py`` searches longer.
+``HARD_INPUTS=5000 pytest tests/test_hard_inputs.py`` searches longer. Seeds 2438 and 4234
+then fail on rounding alone: that of the refit, and 6e-12 of an outlier.
 """
 
 import os
