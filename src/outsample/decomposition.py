@@ -26,7 +26,6 @@ from outsample.routes.fitter import Fitter
 
 N_BATCHES = 10
 CELLS_PER_BLOCK = 10_000_000
-MOST_BARS = 15
 EXPLANATIONS = {
     "squared": "error = (bias² + noise) + variance. Without a known truth, bias² and noise cannot "
     "be told apart; simulate can.",
@@ -71,7 +70,7 @@ class Decomposition(Reported):
         return {"parts": Picture("The parts of each model's error.", self._draw)}
 
     def _draw(self, ax: Any) -> None:
-        rows = self.table.iloc[:: 1 + (len(self.table) - 1) // MOST_BARS]
+        rows = plots.thinned(self.table)
         if self._loss is SQUARED:
             parts = {HEADINGS["bias2_plus_noise"]: rows["bias2_plus_noise"]}
             parts["variance"] = rows["variance"]

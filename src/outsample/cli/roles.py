@@ -143,6 +143,7 @@ def plan_columns(
             f"No column is left to predict from{': not ' * bool(left_out)}{reasons_given}. "
             "Name some with --features, or check --sep."
         )
-    kept = [name for name in names if name in {*features} and name not in responses]
+    wanted = set(features).difference(responses)
+    kept = [name for name in names if name in wanted]
     left_out = {name: why for name, why in left_out.items() if name not in kept}
     return Plan(responses, kept, left_out, None if roles.target in left_sides else roles.target)

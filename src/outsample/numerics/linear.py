@@ -135,6 +135,11 @@ class Shrinkage:
         return cls(np.zeros(1), intercept, standardise=True)
 
     @property
+    def rescales(self) -> bool:
+        """Whether the penalty moves with the spread of the rows that a fit is given."""
+        return self.standardise and bool(self.alphas.any())
+
+    @property
     def depends_on_span_only(self) -> bool:
         return self.intercept and self.standardise and not self.alphas.any() and not self.cutoff
 

@@ -10,11 +10,13 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from outsample.numerics.arrays import Floats
 from outsample.report.cells import plain
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#707070"
+MOST_BARS = 15
 COLOURS = (BLUE, ORANGE, "#009e73", "#000000", "#cc79a7", "#e69f00", "#56b4e9", GREY)
 MARKERS = "os^vDPX*<"
 HATCHES = ("", "///", "...", "xx")
@@ -101,6 +103,11 @@ def intervals(ax: Any, labels: Sequence[str], limits: Any, name: str = "") -> No
 def label_rows(ax: Any, labels: Sequence[str]) -> None:
     ax.set_yticks(range(len(labels)), [literal(label, 30) for label in labels], fontsize="small")
     ax.set_ylim(len(labels) - 0.5, -0.5)
+
+
+def thinned(table: pd.DataFrame) -> pd.DataFrame:
+    """Evenly spaced rows, few enough to draw a bar for each."""
+    return table.iloc[:: 1 + (len(table) - 1) // MOST_BARS]
 
 
 def stacked(ax: Any, labels: Sequence[str], parts: Mapping[str, Any]) -> None:

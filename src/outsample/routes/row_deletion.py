@@ -15,9 +15,8 @@ class RowDeletion:
 
     def __init__(self, problem: Shrinkage, fit: LinearFit) -> None:
         self.problem, self.fit = problem, fit
-        self.rescales = problem.standardise and bool(problem.alphas.any())
         self.n_cut = int(np.count_nonzero(fit.gains[0] == 0))
-        self.is_free = not self.rescales and not self.n_cut
+        self.is_free = not problem.rescales and not self.n_cut
         self.margin = deletion.safe_margin(fit.spectrum.precision)
         if problem.cutoff and len(squares := fit.spectrum.squares):
             # Losing rows of leverage h shrinks a singular value by at most sqrt(1 - h), and
@@ -27,7 +26,7 @@ class RowDeletion:
 
     def predict(self, sample: Sample) -> Floats | None:
         """Predict each of these rows from all the others, with NaN where it must be refitted."""
-        if self.rescales:
+        if self.problem.rescales:
             return delete_rows_rescaled(self.fit, self.problem.alphas, sample, self.margin)
         return deletion.delete_rows(self.fit, sample, self.margin) if self.is_free else None
 

@@ -24,7 +24,6 @@ PARTS = ("test_error", "test_error_se", "noise", "bias2", "variance")
 R2 = ("r2_fitted", "r2_true", "r2_new")
 BOUNDARY = ("zero_one_error", "bayes_error", "leaves_bayes", "leaves_bayes_normal")
 METHODS = ("bias", "sd", "regret", "regret_se", "seconds", "usually_chooses")
-MOST_BARS = 15
 MOST_STRANDS = 100
 NOTES = (
     "test = noise + bias² + variance. optimism = in-sample - train, and on average it equals "
@@ -154,7 +153,7 @@ class Simulation(Reported):
     def _parts(self, ax: Any) -> None:
         table, title = self.table, self._trials.law.loss.title
         if self._complexity is None:
-            rows = table.iloc[:: 1 + (len(table) - 1) // MOST_BARS]
+            rows = plots.thinned(table)
             plots.stacked(ax, list(rows.index), {HEADINGS.get(k, k): rows[k] for k in PARTS[2:]})
             plots.finish(ax, title, "")
             return

@@ -88,7 +88,7 @@ def _automatic_scheme(designs: list[Design], survey: Survey) -> str | int:
         operations = 30 * max(len(design.origin) for design in designs) ** 3
         return "loo" if affordable(len(survey.group_sizes), operations) else AUTO_FOLDS
     problems = (problem for design in designs for _, problem in design.paths)
-    return AUTO_FOLDS if any(each.standardise and each.alphas.any() for each in problems) else "loo"
+    return AUTO_FOLDS if any(each.rescales for each in problems) else "loo"
 
 
 def _outcomes(predictor: Predictor, sums: Sums, weight: float) -> list[Outcome]:

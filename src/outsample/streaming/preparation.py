@@ -73,7 +73,8 @@ def prepare_streamed(
     glimpse = glimpse.astype(dict.fromkeys(text, object)).fillna(dict.fromkeys(text, "")).fillna(1)
     outline = prepared(glimpse.drop(columns=[weights] if weights else []), None)
     sources = [name for terms in outline.formulas for name in terms.response_columns(table.columns)]
-    columns = [c for c in table.columns if c in {*outline.used, *sources, *roles.values()}]
+    needed = {*outline.used, *sources, *roles.values()}
+    columns = [name for name in table.columns if name in needed]
     rows = Rows(
         *(table.pieces, columns, outline.gapless, outline.formulas),
         *(y, weights, groups, len(columns), options["n_jobs"]),
