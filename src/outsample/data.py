@@ -1,7 +1,7 @@
 """The rows that every candidate sees."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -115,9 +115,16 @@ def with_labels(probabilities: Floats, by: Floats | None = None) -> Floats:
     That is the first class with the largest probability, or value of ``by``, rounding aside.
     """
     scores = probabilities if by is None else by
-    highest = scores.max(axis=-1, keepdims=True)
-    labels = np.argmax(scores >= highest - 1e-12, axis=-1, keepdims=True) + 0 * highest
-    return np.concatenate([probabilities, labels], axis=-1)
+    by_class = np.moveaxis(scores, -1, 0)  # NumPy is slow to reduce along a short last axis
+    least = reduce(np.maximum, by_class) - 1e-12
+    predictions = np.empty((*least.shape, len(by_class) + 1))
+    labels, is_later = 0 * least, np.ones(least.shape, dtype=bool)
+    for code, each in enumerate(by_class):
+        predictions[..., code] = probabilities[..., code]
+        is_later &= each < least
+        labels += is_later
+    predictions[..., -1] = labels
+    return predictions
 
 
 def are_finite(predictions: Floats) -> Mask:

@@ -1,6 +1,6 @@
 """`nested_test`: does the larger of two nested models fit better than chance would have it?"""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,7 @@ from outsample.losses import SQUARED, Loss
 from outsample.numerics.arrays import Floats
 from outsample.preparation import prepare
 from outsample.report.cells import number, plain
-from outsample.routes.attempts import attempt
-from outsample.routes.jobs import fit_alone, refit_jobs
+from outsample.routes.jobs import fit_alone
 from outsample.routes.steps import Candidate
 
 # The largest part of a unit vector in the smaller span that may lie outside the larger.
@@ -126,12 +125,7 @@ def _likelihood_ratio(small: _Fit, large: _Fit, data: Data, loss: Loss) -> tuple
 
 
 def _fit(candidate: Candidate, data: Data) -> _Fit:
-    # The span does not depend on the classes, so a multinomial model takes it from two.
-    is_multinomial = data.n_classes > 2
-    two = (
-        replace(data, y=np.minimum(data.y, 1), classes=data.classes[:2]) if is_multinomial else data
-    )
-    path = fit_alone(candidate, two)
+    path = fit_alone(candidate, data)
     span = None if path is None else path.span()
     if path is None or span is None:
         raise InputError(
@@ -140,12 +134,6 @@ def _fit(candidate: Candidate, data: Data) -> _Fit:
             "not apply. Compare the models with assess."
         )
     fitted, findings = path.fitted()[0], path.findings(0)
-    if is_multinomial:
-        (job,) = refit_jobs({0: candidate}, share=False, whole=()).values()
-        real = attempt(data, job)[0]
-        if real.predicted is None:
-            raise InputError(f"{candidate.name!r} cannot be fitted: {real.watch.failure}")
-        fitted, findings = real.predicted, real.watch.findings
     if np.isnan(fitted).any():
         cause = findings[0].text if findings else "its likelihood has no maximum."
         raise InputError(f"{candidate.name!r} cannot be tested: {cause}")

@@ -7,7 +7,7 @@ import numpy as np
 from outsample.inference.auc import classes_to_rank, concordance
 from outsample.losses import Loss, probability_floor
 from outsample.numerics.arrays import Floats
-from outsample.numerics.glm import logistic
+from outsample.numerics.families import logistic
 
 MOST_STEPS = 25
 

@@ -1,6 +1,7 @@
 """Fit any estimator so that weights and groups reach every part of it that can use them."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 from numbers import Integral
@@ -10,14 +11,17 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.linear_model import HuberRegressor, LogisticRegression
 from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from outsample.data import Data, Features
+from outsample.numerics.blas import one_thread
 from outsample.splits import make_splits
 
 DEFAULT_INNER_FOLDS = 5
+SCIPY_SOLVERS = ("lbfgs", "newton-cholesky")
 
 
 def fit_model(estimator: Any, data: Data, method: str = "fit", is_checked: bool = False) -> Any:
@@ -35,13 +39,23 @@ def fit_model(estimator: Any, data: Data, method: str = "fit", is_checked: bool 
         search.cv = _splits_by_group(search, data)
     try:
         # Arguments go to steps by name here, which scikit-learn forbids while routing is on.
-        with config_context(
-            enable_metadata_routing=False, skip_parameter_validation=is_checked or None
+        with (
+            config_context(
+                enable_metadata_routing=False, skip_parameter_validation=is_checked or None
+            ),
+            one_thread(only_scipys=True) if _alternates_libraries(estimator) else nullcontext(),
         ):
             return getattr(estimator, method)(data.X, data.labels, **arguments)
     finally:
         for search, cv in searches:
             search.cv = cv
+
+
+def _alternates_libraries(estimator: Any) -> bool:
+    """Tell whether it takes small steps in SciPy between large products in NumPy."""
+    last = final_estimator(estimator)
+    solver = getattr(last, "solver", None)
+    return isinstance(last, HuberRegressor | LogisticRegression) or solver in SCIPY_SOLVERS
 
 
 def fit_transformer(transformer: Any, data: Data) -> Features:

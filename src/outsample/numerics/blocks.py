@@ -8,7 +8,7 @@ from itertools import chain
 from threading import current_thread
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
+from outsample.numerics.blas import available_threads, one_thread
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -23,18 +23,6 @@ def row_blocks(n_rows: int, width: int, fewest_rows: int = 512) -> list[slice]:
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
-@cache
-def _blas() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be found
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-def available_threads() -> int:
-    """Return BLAS's thread count, and so obey every limit set on it, such as a joblib worker's."""
-    return min((pool.num_threads for pool in _blas().lib_controllers), default=1)
-
-
 def in_threads(
     function: Callable[[Item], Value],
     items: Sequence[Item],
@@ -47,7 +35,7 @@ def in_threads(
     if n_threads == 1:
         yield from map(function, items)
         return
-    with _blas().limit(limits=1):
+    with one_thread():
         yield from _pool(n_threads, os.getpid()).map(function, items)
 
 
@@ -63,7 +51,7 @@ def overlapped(steps: Iterable[Sequence[Callable[[], None]]], worthwhile: bool =
             task()
         return
     running: list[Future[None]] = []
-    with _blas().limit(limits=1):
+    with one_thread():
         for tasks in chain(steps, [[]]):
             waiting, running = running, list(map(_pool(n_threads, os.getpid()).submit, tasks))
             for future in waiting:

@@ -1,156 +1,120 @@
-"""Generalised linear models with canonical links, solved for many weightings of the rows at once.
+"""The penalised loss of a generalised linear model, for many weightings of the rows at once.
 
-A fold, a left-out row and a bootstrap resample are each a row of weights. All start from the
-fit to all rows and take Newton steps together, as matrix products. A Hessian is formed again
-only where the old one has stopped giving fast convergence.
+A fold, a left-out row and a bootstrap resample are each a row of weights. Coefficients have the
+shape (problems, outputs * columns), and ``penalties`` (problems, columns).
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from outsample.numerics.arrays import Floats, Indices
+from outsample.numerics.arrays import Floats
+from outsample.numerics.blocks import row_blocks
+from outsample.numerics.families import Family
 
-TOLERANCE = 1e-10
-# Under separation the steps never shrink. Much later they would vanish into rounding instead.
-MOST_HESSIANS = 30
-MOST_STEPS = 100
-SLOW_CONTRACTION = 0.2
-# A step that moves no linear predictor by more than this cannot overshoot.
-SAFE_STEP = 0.5
 SINGULAR = 1e-11
 
 
 @dataclass(frozen=True)
-class Family:
-    """``mean`` and ``cumulant`` take the linear predictor, ``variance`` and ``link`` the mean."""
-
-    mean: Callable[[Floats], Floats]
-    variance: Callable[[Floats], Floats]
-    cumulant: Callable[[Floats], Floats]
-    link: Callable[[float], float]
-
-
-def logistic(predictor: Floats) -> Floats:
-    """Like `scipy.special.expit`, but on NumPy's vectorised exponential."""
-    mean = np.negative(predictor)
-    with np.errstate(over="ignore"):
-        np.exp(mean, out=mean)
-    mean += 1
-    return np.reciprocal(mean, out=mean)
-
-
-BERNOULLI = Family(
-    logistic, lambda m: m * (1 - m), lambda t: np.logaddexp(0, t), lambda m: np.log(m / (1 - m))
-)
-POISSON = Family(np.exp, lambda m: m, np.exp, np.log)
-
-
-@dataclass(frozen=True)
 class Glm:
-    """The rows of a problem. The columns of ``design`` should be of order 1."""
+    """``columns``, of order 1, has the shape (columns, rows), and ``y`` (outputs, rows)."""
 
-    design: Floats
+    columns: Floats
     y: Floats
     family: Family
 
-    def hessians(self, weights: Floats, coefficients: Floats) -> Floats:
-        """Return the loss's Hessian for each row of weights and coefficients."""
-        Z = self.design
-        roots = np.sqrt(weights * self.family.variance(self.family.mean(coefficients @ Z.T)))
-        if Z.size > 20_000:
-            return np.array([(scaled := Z * root[:, None]).T @ scaled for root in roots])
-        return (Z.T * np.square(roots)[:, None, :]) @ Z
+    @property
+    def size(self) -> int:
+        """The number of coefficients."""
+        return len(self.y) * len(self.columns)
 
-    def solve(
-        self, weights: Floats, penalties: Floats, start: Floats, hessians: Floats | None = None
-    ) -> Floats:
-        """Minimise ``weights @ loss + penalties @ coefficients**2 / 2`` for each row of both.
+    @cached_property
+    def reach(self) -> float:
+        """The most that a step of length 1 can move a predictor."""
+        return float(np.sqrt(np.einsum("ji,ji->i", self.columns, self.columns).max()))
 
-        Returns the shape (problems, columns), with NaN where there is no unique optimum.
-        """
-        Z, reach = self.design, np.sqrt(np.einsum("ij,ij->i", self.design, self.design).max())
-        solutions = np.full(penalties.shape, np.nan)
-        active, coefficients = (
-            np.arange(len(weights)),
-            np.array(np.broadcast_to(start, penalties.shape)),
+    @cached_property
+    def _coupling(self) -> Floats:
+        # Of three or more classes, each has penalised slopes, and the log odds are differences.
+        outputs = len(self.y)
+        return np.asarray(np.eye(outputs) - (outputs > 1) / (outputs + 1))
+
+    def predictors(self, coefficients: Floats, columns: Floats) -> Floats:
+        flat = coefficients.reshape(-1, len(columns)) @ columns
+        return flat.reshape(*coefficients.shape[:-1], len(self.y), -1)
+
+    def means(self, coefficients: Floats) -> Floats:
+        return self.family.mean(self.predictors(coefficients, self.columns))
+
+    def evaluate(
+        self, weights: Floats, penalties: Floats, coefficients: Floats, with_values: bool
+    ) -> tuple[Floats, Floats]:
+        """Return the gradients and, if asked, the values. One row of coefficients serves all."""
+        width = len(self.columns)
+        by_output = coefficients.reshape(len(coefficients), -1, width)
+        gradients = (self._coupling @ by_output) * penalties[:, None]
+        values = (gradients * by_output).sum(axis=(1, 2)) / 2
+        for rows in row_blocks(self.y.shape[1], 3 * len(weights) * len(self.y), 256):
+            columns, y, w = self.columns[:, rows], self.y[:, rows], weights[:, rows]
+            predictors = self.predictors(coefficients, columns)
+            errors = self.family.mean(predictors)
+            if with_values:
+                losses = self.family.cumulant(predictors, errors)
+                losses = losses - np.einsum("bmi,mi->bi", predictors, y)
+                values += np.einsum("bi,bi->b", w, losses)
+            errors -= y
+            room = predictors if len(predictors) == len(w) else None
+            weighted = np.multiply(errors, w[:, None], out=room).reshape(-1, w.shape[1])
+            gradients += (weighted @ columns.T).reshape(gradients.shape)
+        return gradients.reshape(len(weights), -1), values
+
+    def hessians(self, weights: Floats, means: Floats, columns: Floats | None = None) -> Floats:
+        """Return the loss's Hessians. ``columns`` may give each problem some rows of its own."""
+        columns = self.columns[None] if columns is None else columns
+        n_problems, n_rows = weights.shape
+        means, columns = (np.broadcast_to(a, (n_problems, *a.shape[1:])) for a in (means, columns))
+        hessians = np.zeros((n_problems, self.size, self.size))
+        for rows in row_blocks(n_rows, self.size, 2 * self.size):
+            for some in row_blocks(n_problems, self.size * (rows.stop - rows.start), 1):
+                hessians[some] += self._hessians(
+                    weights[some, None, rows], means[some, :, rows], columns[some, None, :, rows]
+                )
+        return hessians
+
+    def _hessians(self, weights: Floats, means: Floats, columns: Floats) -> Floats:
+        def squared(roots: Floats) -> Floats:
+            return np.asarray(roots @ roots.swapaxes(-1, -2))
+
+        within = squared(columns * np.sqrt(weights * self.family.variance(means))[:, :, None])
+        n_problems, outputs, width, _ = within.shape
+        if outputs == 1:
+            return within[:, 0]
+        # Two classes' indicators have the covariance -p q.
+        roots = (columns * (np.sqrt(weights) * means)[:, :, None]).reshape(
+            n_problems, self.size, -1
         )
-        with np.errstate(all="ignore"):
-            inverses = _inverses(
-                self.hessians(weights, coefficients) if hessians is None else hessians, penalties
-            )
-            last, n_hessians = np.full(len(weights), np.inf), np.zeros(len(weights), dtype=int)
-            for number in range(MOST_STEPS):
-                residuals = self.family.mean((coefficients if number else start[None]) @ Z.T)
-                residuals -= self.y
-                residuals = np.multiply(residuals, weights, out=residuals if number else None)
-                gradients = residuals @ Z + penalties * coefficients
-                steps = np.einsum("bij,bj->bi", inverses, gradients)
-                sizes = reach * np.linalg.norm(steps, axis=1)
-                if len(
-                    slow := np.flatnonzero((sizes > SLOW_CONTRACTION * last) & (sizes > TOLERANCE))
-                ):
-                    fresh = self.hessians(weights[slow], coefficients[slow])
-                    inverses[slow] = _inverses(fresh, penalties[slow])
-                    steps[slow] = np.einsum("bij,bj->bi", inverses[slow], gradients[slow])
-                    sizes[slow] = reach * np.linalg.norm(steps[slow], axis=1)
-                    n_hessians[slow] += 1
-                if len(long := np.flatnonzero(sizes > SAFE_STEP)):
-                    self._shorten(steps, long, coefficients, weights, penalties)
-                coefficients -= steps
+        hessians, each = -squared(roots), np.arange(outputs)
+        hessians.reshape(-1, outputs, width, outputs, width)[:, each, :, each] = within.swapaxes(
+            0, 1
+        )
+        return hessians
 
-                ahead = sizes * np.where(np.isfinite(last), np.minimum(10 * sizes / last, 1), 1)
-                done = ahead <= TOLERANCE * (1 + np.abs(coefficients).max(axis=1))
-                solutions[active[done]] = coefficients[done]
-                going, last = ~done & np.isfinite(sizes) & (n_hessians < MOST_HESSIANS), sizes
-                if not going.any():
-                    break
-                if not going.all():
-                    state = (active, coefficients, weights, penalties, inverses, last, n_hessians)
-                    active, coefficients, weights, penalties, inverses, last, n_hessians = (
-                        each[going] for each in state
-                    )
-        return solutions
+    def inverses(self, hessians: Floats, penalties: Floats) -> Floats:
+        """Invert each penalised Hessian; NaN for one that is singular to working precision."""
+        (outputs, width), diagonal = (len(self.y), len(self.columns)), np.arange(self.size)
+        scale = hessians[:, diagonal, diagonal].max(axis=1)
+        usable = np.isfinite(scale) & (scale > 0)
+        systems = np.where(usable[:, None, None], hessians, np.eye(self.size))
+        systems[:, diagonal, diagonal] += 1e-3 * SINGULAR * np.where(usable, scale, 0)[:, None]
+        blocks, each = systems.reshape(-1, outputs, width, outputs, width), diagonal[:width]
+        blocks[:, :, each, :, each] += penalties.T[:, :, None, None] * self._coupling
+        inverses = np.linalg.inv(systems)
+        largest = np.abs(inverses[:, diagonal, diagonal]).max(axis=1)
+        inverses[~(usable & (largest * scale < 1 / SINGULAR))] = np.nan
+        return inverses
 
-    def _shorten(
-        self, steps: Floats, long: Indices, coefficients: Floats, weights: Floats, penalties: Floats
-    ) -> None:
-        """Halve each long step until it lowers its objective."""
-
-        def objective(which: Indices, at: Floats) -> Floats:
-            predictors = at @ self.design.T
-            losses = np.where(
-                weights[which] > 0, self.family.cumulant(predictors) - self.y * predictors, 0
-            )
-            return (
-                np.einsum("bi,bi->b", weights[which], losses)
-                + (penalties[which] * at**2).sum(axis=1) / 2
-            )
-
-        long = long[np.abs(steps[long] @ self.design.T).max(axis=1) > SAFE_STEP]
-        before = objective(long, coefficients[long])
-        for _ in range(40):
-            is_worse = ~(
-                objective(long, coefficients[long] - steps[long]) <= before + 1e-13 * np.abs(before)
-            )
-            long, before = long[is_worse], before[is_worse]
-            if not len(long):
-                return
-            steps[long] /= 2
-
-
-def _inverses(hessians: Floats, penalties: Floats) -> Floats:
-    """Invert each penalised Hessian, giving NaN for one that is singular to working precision."""
-    diagonal = np.arange(hessians.shape[1])
-    scale = hessians[:, diagonal, diagonal].max(axis=1)
-    usable = np.isfinite(scale) & (scale > 0)
-    systems = np.where(usable[:, None, None], hessians, np.eye(len(diagonal)))
-    systems[:, diagonal, diagonal] += (
-        penalties + 1e-3 * SINGULAR * np.where(usable, scale, 0)[:, None]
-    )
-    inverses = np.linalg.inv(systems)
-    inverses[
-        ~(usable & (np.abs(inverses[:, diagonal, diagonal]).max(axis=1) * scale < 1 / SINGULAR))
-    ] = np.nan
-    return inverses
+    def trace(self, inverse: Floats, penalties: Floats) -> float:
+        """Return the smoother's trace: the number of coefficients, less what the penalty takes."""
+        blocks = inverse.reshape(2 * (len(self.y), len(self.columns)))
+        return float(self.size - np.einsum("ajbj,ab,j->", blocks, self._coupling, penalties))

@@ -1,62 +1,63 @@
 """A generalised linear model along an L2 penalty path, with its folds and resamples."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 
 from outsample.numerics.arrays import Floats, Folds, Indices, Sample
-from outsample.numerics.blocks import BLOCK_CELLS, for_each
-from outsample.numerics.glm import Family, Glm
+from outsample.numerics.blocks import BLOCK_CELLS, for_each, row_blocks
+from outsample.numerics.families import CLASSES, Family
+from outsample.numerics.glm import Glm
 from outsample.numerics.linear import Shrinkage
+from outsample.numerics.newton import is_held_by_penalty, minimise, steps_per_hessian
 from outsample.numerics.spectrum import varying_columns
 
-FEWEST_FOLDS_AT_ONCE = 5
 SMALLEST_VARIANCE = 1e-6
+FEWEST_PROBLEMS_AT_ONCE = 10
+# Stepping by the whole fit's Hessian takes about so many more steps than by a refit's own.
+EXTRA_STEPS = 10
+
+Stack = TypeVar("Stack")
 
 
 @dataclass(frozen=True)
-class Penalty:
-    """``alphas[c] * |slopes|^2 / 2`` is added to the summed loss or, with ``per_weight``, its mean.
+class Optimum:
+    """The fit to all rows: NaN if there is none. ``inverse`` is that of the penalised Hessian."""
 
-    The alphas are all 0 or all positive. With ``standardise``, the slopes are those of columns
-    scaled to variance 1 on whichever rows are fitted.
-    """
-
-    alphas: Floats
-    intercept: bool = True
-    standardise: bool = False
-    per_weight: bool = False
+    coefficients: Floats
+    hessian: Floats
+    inverse: Floats
+    is_held: bool
 
 
 class GlmFit:
-    """Linear predictors have the shape (candidates, rows); NaN where there is no optimum."""
+    """Adds ``alphas[c] * |slopes|^2 / 2`` to the summed loss or, with ``per_weight``, to its mean.
 
-    def __init__(self, sample: Sample, family: Family, penalty: Penalty) -> None:
-        self.sample, self.penalty = sample, penalty
-        self.rescales = penalty.standardise and bool(penalty.alphas.any())
+    The alphas are all 0 or all positive. ``y`` has the shape (outputs, rows), and predictors
+    have the shape (candidates, ..., outputs, rows), with NaN where there is no optimum.
+    """
+
+    def __init__(
+        self, sample: Sample, y: Floats, family: Family, penalty: Shrinkage, per_weight: bool
+    ) -> None:
+        self.sample, self.penalty, self.per_weight = sample, penalty, per_weight
+        self.unwanted: set[int] = set()
         self._choose_basis()
-        self.glm = Glm(self.design(sample.X), sample.y, family)
-
-        weights, width = sample.w[None], self.glm.design.shape[1]
-        start = np.zeros(width)
-        with np.errstate(divide="ignore"):
-            start[: penalty.intercept] = family.link(sample.y @ sample.w / sample.w.sum())
-        self.coefficients = np.empty((len(penalty.alphas), width))
-        for c in np.argsort(-penalty.alphas):
-            (self.coefficients[c],) = self.glm.solve(weights, self._penalties(c, weights), start)
-            start = start if np.isnan(self.coefficients[c]).any() else self.coefficients[c]
+        self.glm = Glm(self.columns(sample.X), np.ascontiguousarray(y), family)
 
     def _choose_basis(self) -> None:
         """Find columns of order 1 in which the penalty is diagonal."""
         sample, penalty = self.sample, self.penalty
-        total, least = sample.w.sum(), penalty.alphas.min()
-        least *= total if penalty.per_weight else 1
-        self.axes = Shrinkage(
-            np.array([least]), penalty.intercept, penalty.standardise or not least
-        ).fit(sample)
+        total = sample.w.sum()
+        least = penalty.alphas.min() * (total if self.per_weight else 1)
+        axes = Shrinkage(np.array([least]), penalty.intercept, penalty.standardise or not least)
+        self.axes = axes.fit(sample)
         # A scaler in each fold changes each column's penalty, so then the columns must stay apart.
-        self.has_shortcuts = not self.rescales or len(sample) > sample.X.shape[1]
-        if self.rescales and self.has_shortcuts:
+        self.has_shortcuts = not penalty.rescales or len(sample) > sample.X.shape[1]
+        if penalty.rescales and self.has_shortcuts:
             live = varying_columns(self.axes.moments)
             self.directions = np.eye(len(live))[:, live] / self.axes.moments.spread[live]
             self.per_unit = np.ones(live.sum())
@@ -64,89 +65,137 @@ class GlmFit:
             self.per_unit = total / (self.axes.spectrum.squares + least)
             self.directions = self.axes.spectrum.directions * np.sqrt(self.per_unit)
 
-    def design(self, X: Floats) -> Floats:
-        scores = self.axes.centre(X) @ self.directions
-        return np.column_stack([np.ones(len(X)), scores]) if self.penalty.intercept else scores
+    def columns(self, X: Floats) -> Floats:
+        first = int(self.penalty.intercept)
+        columns = np.ones((first + len(self.per_unit), len(X)))
+        for rows in row_blocks(*X.shape):
+            columns[first:, rows] = self.directions.T @ self.axes.centre(X[rows]).T
+        return columns
 
-    def predictors(self, X: Floats | None = None) -> Floats:
-        return self.coefficients @ (self.glm.design if X is None else self.design(X)).T
+    @cached_property
+    def optima(self) -> list[Optimum]:
+        """Each is reached from the one with the next larger penalty."""
+        glm, weights = self.glm, self.sample.w[None]
+        start: Floats = np.zeros(glm.size)
+        found: dict[int, Optimum] = {}
+        with np.errstate(all="ignore"):
+            if self.penalty.intercept:
+                start[:: len(glm.columns)] = glm.family.link(glm.y @ weights[0] / weights.sum())
+            hessian = glm.hessians(weights, glm.means(start[None]))
+            for c in np.argsort(-self.penalty.alphas).tolist():
+                penalties = self._penalties(c, weights)
+                first = glm.inverses(hessian, penalties)
+                is_held = is_held_by_penalty(hessian[0], penalties[0])
+                at = minimise(glm, weights, penalties, start, first, is_held)
+                own = glm.hessians(weights, glm.means(at))
+                is_held = is_held_by_penalty(own[0], penalties[0])
+                found[c] = Optimum(at[0], own[0], glm.inverses(own, penalties)[0], is_held)
+                start, hessian = (start, hessian) if np.isnan(at).any() else (at[0], own)
+        return [found[c] for c in range(len(found))]
 
-    def df(self) -> Floats:
-        """Return the trace of the smoother at the optimum: the rank, if there is no penalty."""
-        df, weights = np.full(len(self.coefficients), np.nan), self.sample.w[None]
-        for c in np.flatnonzero(np.isfinite(self.coefficients.sum(axis=1))).tolist():
-            (penalties,) = self._penalties(c, weights)
-            df[c] = len(penalties)
-            if penalties.any():
-                (hessian,) = self.glm.hessians(weights, self.coefficients[[c]])
-                df[c] -= np.diag(np.linalg.inv(hessian + np.diag(penalties))) @ penalties
-        return df
+    @cached_property
+    def coefficients(self) -> Floats:
+        return np.array([optimum.coefficients for optimum in self.optima])
+
+    def predictors(self, X: Floats | None = None, coefficients: Floats | None = None) -> Floats:
+        columns = self.glm.columns if X is None else self.columns(X)
+        return self.glm.predictors(
+            self.coefficients if coefficients is None else coefficients, columns
+        )
+
+    def df(self, candidate: int, means: Floats | None = None) -> float:
+        """Return the smoother's trace at the optimum, or where the fit has these means."""
+        glm, weights = self.glm, self.sample.w[None]
+        penalties = self._penalties(candidate, weights)
+        if means is None and np.isnan(self.coefficients[candidate]).any():
+            return np.nan
+        if not penalties.any():
+            return glm.size
+        if means is None:
+            return glm.trace(self.optima[candidate].inverse, penalties[0])
+        return glm.trace(
+            glm.inverses(glm.hessians(weights, means[None]), penalties)[0], penalties[0]
+        )
 
     def without_folds(self, folds: Folds) -> Floats:
         glm, w = self.glm, self.sample.w
-        predictors = np.full((len(self.coefficients), len(folds.rows)), np.nan)
-        solved = np.flatnonzero(np.isfinite(self.coefficients.sum(axis=1)))
-        curvatures = w * glm.family.variance(glm.family.mean(self.predictors()[solved]))
-        totals = glm.hessians(np.tile(w, (len(solved), 1)), self.coefficients[solved])
+        predictors = np.full((len(self.optima), len(glm.y), len(folds.rows)), np.nan)
 
-        def fill(positions: Indices) -> None:
-            rows = folds.rows[positions]
-            weights, held_out = np.tile(w, (len(rows), 1)), glm.design[rows]
+        def fill(task: tuple[int, Indices]) -> None:
+            candidate, positions = task
+            optimum, rows = self.optima[candidate], folds.rows[positions]
+            weights, held_out = np.tile(w, (len(rows), 1)), glm.columns[:, rows].swapaxes(0, 1)
             np.put_along_axis(weights, rows, 0, axis=1)
-            for c, curvature, total in zip(solved.tolist(), curvatures, totals, strict=True):
-                hessians = (
-                    total - (held_out.transpose(0, 2, 1) * curvature[rows][:, None]) @ held_out
-                )
-                refits = glm.solve(
-                    weights, self._penalties(c, weights), self.coefficients[c], hessians
-                )
-                predictors[c, positions] = np.einsum("fmj,fj->fm", held_out, refits)
 
-        n, width = glm.design.shape
-        at_once = max(BLOCK_CELLS // max(n, width * width), FEWEST_FOLDS_AT_ONCE)
+            def hessians() -> Floats:
+                means = glm.family.mean(optimum.coefficients.reshape(len(glm.y), -1) @ held_out)
+                return optimum.hessian - glm.hessians(w[rows], means, held_out)
+
+            refits = self._refit(candidate, weights, hessians, rows.shape[1])
+            moved = refits.reshape(len(rows), len(glm.y), -1) @ held_out
+            predictors[candidate][:, positions] = moved.swapaxes(0, 1)
+
         stacks = [
-            same[first : first + at_once]
+            same[some]
             for same in folds.equal_sized(len(folds.rows))
-            for first in range(0, len(same), at_once)
+            for some in self._at_once(same)
         ]
-        for_each(fill, stacks, worthwhile=n * len(folds) > BLOCK_CELLS, fewest=2)
+        self._for_each(fill, stacks, len(folds))
         return predictors
 
     def resampled(self, counts: Indices) -> Floats:
-        """Return coefficients of the shape (candidates, rows of ``counts``, columns)."""
-        weights, starts = counts * self.sample.w, enumerate(self.coefficients)
-        return np.array(
-            [self.glm.solve(weights, self._penalties(c, weights), b) for c, b in starts]
-        )
+        """Return coefficients of the shape (candidates, rows of ``counts``, coefficients)."""
+        glm, refits = self.glm, np.full((len(self.optima), len(counts), self.glm.size), np.nan)
+
+        def fill(task: tuple[int, slice]) -> None:
+            candidate, some = task
+            weights = counts[some] * self.sample.w
+            hessians = partial(glm.hessians, weights, glm.means(self.coefficients[[candidate]]))
+            refits[candidate, some] = self._refit(candidate, weights, hessians, len(self.sample))
+
+        self._for_each(fill, self._at_once(counts), len(counts))
+        return refits
+
+    def _at_once(self, problems: Indices) -> list[slice]:
+        cells = max(self.glm.y.size, self.glm.size**2)
+        return row_blocks(len(problems), cells // 2, FEWEST_PROBLEMS_AT_ONCE)
+
+    def _for_each(
+        self, fill: Callable[[tuple[int, Stack]], None], stacks: list[Stack], n_problems: int
+    ) -> None:
+        solved = np.flatnonzero(np.isfinite(self.coefficients).all(axis=1)).tolist()
+        tasks = [(c, stack) for c in solved if c not in self.unwanted for stack in stacks]
+        work = self.glm.y.size * len(self.glm.columns) * n_problems / len(stacks)
+        for_each(fill, tasks, worthwhile=work > 4 * BLOCK_CELLS, fewest=2)
+
+    def _refit(
+        self, candidate: int, weights: Floats, hessians: Callable[[], Floats], rows_summed: int
+    ) -> Floats:
+        glm, optimum = self.glm, self.optima[candidate]
+        penalties = self._penalties(candidate, weights)
+        if glm.family is CLASSES:  # with fewer classes, scikit-learn solves another problem
+            shares = weights @ np.vstack([glm.y, 1 - glm.y.sum(axis=0)]).T
+            penalties[~shares.all(axis=1)] = np.nan
+        with np.errstate(all="ignore"):
+            if optimum.is_held and steps_per_hessian(glm, rows_summed) > EXTRA_STEPS:
+                inverses = optimum.inverse[None]
+            else:
+                inverses = glm.inverses(hessians(), penalties)
+        return minimise(glm, weights, penalties, optimum.coefficients, inverses, optimum.is_held)
 
     def _penalties(self, candidate: int, weights: Floats) -> Floats:
-        intercept = int(self.penalty.intercept)
-        penalties = np.zeros((len(weights), intercept + len(self.per_unit)))
+        first = int(self.penalty.intercept)
+        penalties = np.zeros((len(weights), len(self.glm.columns)))
         if not (alpha := self.penalty.alphas[candidate]):
             return penalties
         totals = weights.sum(axis=1, keepdims=True)
-        penalties[:, intercept:] = (
-            alpha * self.per_unit * (totals if self.penalty.per_weight else 1)
-        )
-        if self.rescales and self.has_shortcuts:
-            columns = self.glm.design[:, intercept:]
-            variances = weights @ columns**2 / totals - (weights @ columns / totals) ** 2
-            penalties[:, intercept:] *= np.where(variances > SMALLEST_VARIANCE, variances, np.nan)
+        penalties[:, first:] = alpha * self.per_unit * (totals if self.per_weight else 1)
+        if self.penalty.rescales and self.has_shortcuts:
+            means, squares = (weights @ each[first:].T / totals for each in self._powers)
+            variances = squares - means**2
+            penalties[:, first:] *= np.where(variances > SMALLEST_VARIANCE, variances, np.nan)
         return penalties
 
-
-def penalised_trace(sample: Sample, curvature: Floats, alpha: float, intercept: bool) -> float:
-    """Return the df of an L2 fit; ``curvature`` has the shape (rows, outputs, outputs)."""
-    n, n_outputs, _ = curvature.shape
-    Z = np.column_stack([np.ones(n), sample.X - sample.X.mean(axis=0)]) if intercept else sample.X
-    blocks = [
-        [(Z.T * (sample.w * each)) @ Z for each in row] for row in curvature.transpose(1, 2, 0)
-    ]
-    hessian = np.block(blocks)
-    penalties = np.tile(alpha * (np.arange(Z.shape[1]) >= intercept), n_outputs)
-    # Several intercepts can all move together without effect, so the last is held still.
-    free = np.arange(len(hessian)) != (
-        len(hessian) - Z.shape[1] if intercept and n_outputs > 1 else -1
-    )
-    system = (hessian + np.diag(penalties))[np.ix_(free, free)]
-    return float(free.sum() - np.diag(np.linalg.inv(system)) @ penalties[free])
+    @cached_property
+    def _powers(self) -> tuple[Floats, Floats]:
+        return self.glm.columns, np.square(self.glm.columns)

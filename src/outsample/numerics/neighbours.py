@@ -8,7 +8,8 @@ from scipy.spatial import KDTree
 
 from outsample.numerics import compiled
 from outsample.numerics.arrays import Floats, Folds, Indices
-from outsample.numerics.blocks import available_threads, row_blocks
+from outsample.numerics.blas import available_threads
+from outsample.numerics.blocks import row_blocks
 
 RULES = ("with_ties", "exactly_k", "by_distance")
 MOST_COLUMNS_FOR_TREE = 11

@@ -111,8 +111,6 @@ def _attempt_part(
         path = part.fit(front.output)
         predictions = path.predict(features)
         dfs = path.df() if describe and front.ignores_response else Path.df(path)
-        extra = path.findings_on_all_rows() if describe else []
-    watch.findings += extra if watch.failure is None else []
     if watch.failure is not None:
         return dict.fromkeys(part.members, Attempt(None, watch))
     attempts = {}

@@ -62,6 +62,8 @@ def is_exact(solver: str, counts: Floats, n: float, p: int) -> np.ndarray:
 class ComponentPath(MomentPath):
     """The components are uncorrelated, so each count just switches off the smaller ones."""
 
+    is_factored = True
+
     def __init__(self, shared: Shared, values: list[tuple[int, float]], data: Data) -> None:
         self.settings, self.scaler, self.solver = shared
         self.counts, self.alphas = np.array(values).T
@@ -113,6 +115,8 @@ class ComponentPath(MomentPath):
 
 class WeightedComponentPath(Path):
     """PCA takes no weights, so under them its scores are correlated: one PCA, a fit per count."""
+
+    is_factored = True
 
     def __init__(self, shared: Shared, values: list[tuple[int, float]], data: Data) -> None:
         super().__init__(data, len(values))

@@ -20,6 +20,7 @@ class Transformed(Path):
         super().__init__(data, inner.size)
         self.transform, self.inner = transform, inner
         self.loo_is_free = inner.loo_is_free
+        self.has_trace, self.is_factored = inner.has_trace, inner.is_factored
 
     def predict(self, X: Features) -> Floats:
         return self.inner.predict(self.transform(X))
@@ -61,6 +62,9 @@ class Transformed(Path):
     def hardest_first(self) -> Sequence[int]:
         return self.inner.hardest_first()
 
+    def leave_to_refits(self, candidate: int) -> None:
+        self.inner.leave_to_refits(candidate)
+
     def as_its_solver_fits(self, candidate: int) -> Floats | None:
         return self.inner.as_its_solver_fits(candidate)
 
@@ -91,6 +95,7 @@ class Stack(Path):
         super().__init__(data, len(paths))
         self.paths = paths
         self.loo_is_free = all(path.loo_is_free for path in paths)
+        self.is_factored = all(path.is_factored for path in paths)
 
     def predict(self, X: Features) -> Floats:
         return np.vstack([path.predict(X) for path in self.paths])

@@ -20,8 +20,6 @@ from outsample.workers import in_workers
 
 # Beyond this, a smoother matrix costs more than a fit to each response.
 MOST_SMOOTHER_CELLS = 4_000_000
-# These never form the matrix.
-FACTORED = ("linear", "polynomial", "components", "kernel_ridge")
 
 
 @dataclass(frozen=True)
@@ -117,8 +115,7 @@ class Fitter:
         """Each candidate's df where that is the trace of a smoother, and NaN for the others."""
         traces = np.full(self.size, np.nan)
         for fit in self._fits:
-            is_glm = fit.part.route in ("logistic", "poisson")
-            if is_glm or fit.path.leverage() is not None:
+            if fit.path.has_trace or fit.path.leverage() is not None:
                 traces[list(fit.part.members)] = fit.path.df()
         return np.where([m in self.refitter.routed for m in range(self.size)], traces, np.nan)
 
@@ -129,9 +126,9 @@ class Fitter:
         return [
             member
             for fit in self._fits
-            if self.data.classes is None and fit.part.route != "poisson"
+            if self.data.classes is None and not fit.path.has_trace
             for member in fit.part.members
-            if np.isfinite(self.traces[member]) and (is_small or fit.part.route in FACTORED)
+            if np.isfinite(self.traces[member]) and (is_small or fit.path.is_factored)
         ]
 
     def once(self, X: Features | None = None) -> Floats:

@@ -10,9 +10,9 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from outsample.data import MOST_CELLS_TO_DENSIFY, Data, Features, as_matrix, with_labels
 from outsample.findings import Finding
 from outsample.models.base import is_number
-from outsample.numerics.arrays import Floats, Folds, Indices, Sample
-from outsample.numerics.glm import BERNOULLI, POISSON, logistic
-from outsample.numerics.glm_path import GlmFit, Penalty, penalised_trace
+from outsample.numerics.arrays import Floats, Folds, Indices
+from outsample.numerics.families import CLASSES, COUNTS, probabilities
+from outsample.numerics.glm_path import GlmFit
 from outsample.numerics.linear import Shrinkage
 from outsample.routes.linear import require_plain_scaling, split_scaler
 from outsample.routes.path import CHEAP_OPERATIONS, Match, NoShortcut, Path
@@ -24,7 +24,8 @@ SOLVER_SETTINGS = {"solver", "tol", "max_iter", "verbose", "warm_start", "random
 SOLVERS = ("auto", "lbfgs", "newton-cg", "newton-cholesky", "sag", "saga")
 # Exactly 0 would mark a model as one that can give probability 0.
 TINY = 1e-300
-MOST_COEFFICIENTS = 3000
+# Beyond this, the Hessian costs more than the refits that it saves.
+MOST_COEFFICIENTS = 2000
 
 SEPARATION = Finding(
     "separation",
@@ -75,28 +76,29 @@ def match_glm(steps: tuple[Step, ...]) -> Match | None:
         return None
     intercept = last.settings["fit_intercept"]
     front, scaler = split_scaler(steps[:-1]) if intercept else (steps[:-1], False)
-    is_poisson = last.kind is PoissonRegressor
     solver = tuple(last.settings[name] for name in ("solver", "tol", "max_iter"))
-    shared = (is_poisson, intercept, scaler, alpha == 0, solver)
-    return Match("poisson" if is_poisson else "logistic", GlmPath, front, shared, alpha)
+    shared = (intercept, scaler, alpha == 0, solver)
+    route = "poisson" if last.kind is PoissonRegressor else "logistic"
+    return Match(route, GlmPath, front, shared, alpha)
 
 
 class GlmPath(Path):
+    has_trace = True
+
     def __init__(self, shared: tuple[Any, ...], alphas: list[float], data: Data) -> None:
         super().__init__(data, len(alphas))
-        self.is_poisson, intercept, scaler, is_unpenalised, _ = shared
+        intercept, scaler, is_unpenalised, _ = shared
         self.depends_on_span_only = intercept and is_unpenalised
-        if data.y.min() < 0 or (not self.is_poisson and data.n_classes != 2):
+        if data.y.min() < 0 or _is_too_large(data):
             raise NoShortcut
-        penalty = Penalty(np.array(alphas), intercept, scaler, per_weight=self.is_poisson)
-        self.fit = GlmFit(data.sample, POISSON if self.is_poisson else BERNOULLI, penalty)
+        self.fit = _fit(data, Shrinkage(np.array(alphas), intercept, scaler))
         if scaler:
             require_plain_scaling(data, self.fit.axes.moments)
 
     def _means(self, predictors: Floats) -> Floats:
-        if self.is_poisson:
-            return np.exp(predictors)
-        return with_labels(np.maximum(logistic(np.stack([-predictors, predictors], axis=-1)), TINY))
+        if self.data.classes is None:
+            return np.exp(predictors[..., 0, :])
+        return with_labels(np.maximum(probabilities(predictors), TINY).swapaxes(-1, -2))
 
     def predict(self, X: Features) -> Floats:
         return self._means(self.fit.predictors(as_matrix(X)))
@@ -105,7 +107,7 @@ class GlmPath(Path):
         return self._means(self.fit.predictors())
 
     def df(self) -> Floats:
-        return self.fit.df()
+        return np.array([self.fit.df(candidate) for candidate in range(self.size)], dtype=float)
 
     @cached_property
     def loo(self) -> Floats | None:
@@ -117,56 +119,60 @@ class GlmPath(Path):
     def resampled(self, counts: Indices, X: Features) -> Floats | None:
         if not self.fit.has_shortcuts:
             return None
-        return self._means(self.fit.resampled(counts) @ self.fit.design(as_matrix(X)).T)
+        return self._means(self.fit.predictors(as_matrix(X), self.fit.resampled(counts)))
 
     def is_cheap(self, splits: Splits) -> bool:
-        n, width = self.fit.glm.design.shape
-        per_fold = self.size * (n * (20 * width + 400) + 4 * width**3)
-        has_optimum = np.isfinite(self.fit.coefficients).all()
-        return (
-            bool(has_optimum)
-            and self.fit.has_shortcuts
-            and len(splits) * per_fold <= CHEAP_OPERATIONS
-        )
+        glm = self.fit.glm
+        per_fold = self.size * (glm.y.size * (20 * len(glm.columns) + 400) + 4 * glm.size**3)
+        is_affordable = self.fit.has_shortcuts and len(splits) * per_fold <= CHEAP_OPERATIONS
+        return is_affordable and bool(np.isfinite(self.fit.coefficients).all())
 
     def hardest_first(self) -> list[int]:
         return list(np.argsort(self.fit.penalty.alphas))
+
+    def leave_to_refits(self, candidate: int) -> None:
+        self.fit.unwanted.add(candidate)
 
     def findings(self, candidate: int) -> list[Finding]:
         coefficients = self.fit.coefficients[candidate]
         if np.isnan(coefficients).any():
             is_unbounded = self.depends_on_span_only and np.ptp(self.data.y) > 0
-            return [ALL_ZERO if self.is_poisson else SEPARATION] if is_unbounded else []
-        if self.is_poisson or len(self.data) <= len(coefficients):
+            return [ALL_ZERO if self.data.classes is None else SEPARATION] if is_unbounded else []
+        if self.data.classes is None or len(self.data) <= len(self.fit.glm.columns):
             return []
-        is_right = (self.fit.glm.design @ coefficients > 0) == self.data.y
+        log_odds = self.fit.predictors(coefficients=coefficients)
+        own = np.einsum("mi,mi->i", log_odds, self.fit.glm.y)
+        is_right = (own >= log_odds.max(axis=0, initial=0)) & log_odds.any(axis=0)
         return [SEPARATION] if is_right.all() else []
 
     def span(self) -> Floats | None:
         if not self.depends_on_span_only:
             return None
         weights = self.data.sample.w
-        return np.asarray(self.fit.glm.design * np.sqrt(weights / weights.sum())[:, None])
+        return np.asarray((self.fit.glm.columns * np.sqrt(weights / weights.sum())).T)
 
 
-def describe_refit(estimator: Any, data: Data) -> tuple[float, list[Finding]]:
-    """Return the df of a model that was refitted, such as a multinomial one, and any separation."""
-    if (alpha := l2_penalty(Step(estimator))) is None:
-        return np.nan, []
-    n, p = data.X.shape
-    if p * max(data.n_classes, 1) > MOST_COEFFICIENTS or n * p > MOST_CELLS_TO_DENSIFY:
-        return np.nan, []
-    sample, intercept = data.sample, estimator.fit_intercept
-    if not alpha:
-        plain = Penalty(np.zeros(1), intercept)
-        indicators = list(data.numbers.T) if data.n_classes > 2 else []
-        fits = (GlmFit(Sample(sample.X, y, sample.weights), BERNOULLI, plain) for y in indicators)
-        findings = [SEPARATION] * any(np.isnan(fit.coefficients).any() for fit in fits)
-        rank = Shrinkage.least_squares(intercept).fit(sample).df[0]
-        return float(rank * max(data.n_classes - 1, 1)), findings
+def _fit(data: Data, penalty: Shrinkage) -> GlmFit:
     if data.classes is None:
-        curvature, alpha = estimator.predict(data.X)[:, None, None], alpha * sample.w.sum()
-    else:
-        shares = estimator.predict_proba(data.X)[:, int(data.n_classes == 2) :]
-        curvature = shares[:, :, None] * (np.eye(shares.shape[1]) - shares[:, None, :])
-    return penalised_trace(sample, curvature, alpha, intercept), []
+        return GlmFit(data.sample, data.y[None], COUNTS, penalty, per_weight=True)
+    if not np.bincount(data.y.astype(np.intp), data.weights, data.n_classes).all():
+        raise NoShortcut
+    return GlmFit(data.sample, data.numbers.T[1:], CLASSES, penalty, per_weight=False)
+
+
+def _is_too_large(data: Data) -> bool:
+    return bool(min(data.X.shape) * max(data.n_classes - 1, 1) > MOST_COEFFICIENTS)
+
+
+def df_of_refit(estimator: Any, data: Data) -> float:
+    """Return the df of a GLM that was refitted, where its solver stopped; NaN for other models."""
+    alpha = l2_penalty(Step(estimator))
+    if alpha is None or _is_too_large(data) or np.prod(data.X.shape) > MOST_CELLS_TO_DENSIFY:
+        return np.nan
+    try:
+        fit = _fit(data, Shrinkage(np.array([alpha]), estimator.fit_intercept))
+    except NoShortcut:
+        return np.nan
+    if data.classes is None:
+        return fit.df(0, estimator.predict(data.X)[None])
+    return fit.df(0, estimator.predict_proba(data.X).T[1:])

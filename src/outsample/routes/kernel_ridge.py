@@ -42,6 +42,7 @@ def match_kernel_ridge(steps: tuple[Step, ...]) -> Match | None:
 
 class KernelRidgePath(Path):
     loo_is_free = True
+    is_factored = True
 
     def __init__(
         self, kernel: tuple[str, float, int, float], alphas: list[float], data: Data

@@ -114,6 +114,7 @@ class PlanePath(Path):
 
     fit: LinearFit | WideFit
     iterates = False
+    is_factored = True
 
     def predict(self, X: Features) -> Floats:
         return self.fit.planes.predict(as_matrix(X))

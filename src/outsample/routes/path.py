@@ -38,6 +38,12 @@ class Path:
     depends_on_span_only = False
     """Whether the shortcuts hold for any basis and any offsets of the same columns."""
 
+    has_trace = False
+    """Whether `df` is an exact trace, although the fit is not linear in y."""
+
+    is_factored = False
+    """Whether `maps` avoids forming an n x n matrix for each candidate."""
+
     def __init__(self, data: Data, size: int) -> None:
         self.data, self.size = data, size
 
@@ -92,10 +98,6 @@ class Path:
     def findings(self, candidate: int) -> list[Finding]:
         return []
 
-    def findings_on_all_rows(self) -> list[Finding]:
-        """Return findings that are too costly to look for in every fold."""
-        return []
-
     def chosen_columns(self, candidate: int) -> Indices | None:
         """Return the columns that a search kept."""
         return None
@@ -103,6 +105,9 @@ class Path:
     def hardest_first(self) -> Sequence[int]:
         """Order the candidates whose own solver iterates, and so may stop short of this optimum."""
         return ()
+
+    def leave_to_refits(self, candidate: int) -> None:
+        """Take note that a candidate's shortcuts will not be used."""
 
     def as_its_solver_fits(self, candidate: int) -> Floats | None:
         """Return the values that the estimator's own solver fits, if quicker than by a refit."""

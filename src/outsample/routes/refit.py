@@ -1,7 +1,6 @@
 """The route that takes any estimator: fit it, and ask it."""
 
 from copy import deepcopy
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,9 @@ from sklearn.utils import get_tags
 
 from outsample.data import Data, Features, own_copy, require_numbers, widened
 from outsample.errors import InputError
-from outsample.findings import Finding
 from outsample.models.fitting import final_estimator, fit_model, has_parts
 from outsample.numerics.arrays import Floats, Indices
-from outsample.routes.glm import TINY, describe_refit
+from outsample.routes.glm import TINY, df_of_refit
 from outsample.routes.path import Path
 
 
@@ -98,14 +96,8 @@ class Refit(Path):
         return np.maximum(softmax(scores, axis=1), TINY) if is_logistic else scores
 
     def df(self) -> Floats:
-        return np.array([self._attribute("df_", None) or self._as_glm[0]], dtype=np.float64)
-
-    def findings_on_all_rows(self) -> list[Finding]:
-        return self._as_glm[1]
-
-    @cached_property
-    def _as_glm(self) -> tuple[float, list[Finding]]:
-        return describe_refit(self.estimator, self.data)
+        df = self._attribute("df_", None) or df_of_refit(self.estimator, self.data)
+        return np.array([df], dtype=np.float64)
 
     def chosen_columns(self, candidate: int) -> Indices | None:
         support = self._attribute("support_", None)

@@ -8,7 +8,7 @@ from outsample.data import Data
 from outsample.findings import Finding
 from outsample.losses import SQUARED, Loss
 from outsample.numerics.arrays import Floats
-from outsample.routes.attempts import Watch, attempt, watched
+from outsample.routes.attempts import Watch, attempt_on, watched
 from outsample.routes.front import Front
 from outsample.routes.jobs import REFIT, Job, Part, fit_behind, whole_refit
 from outsample.routes.outcome import Outcome
@@ -78,8 +78,9 @@ class WholeFit:
         path = self.path
         with watched(self.data.rows) as watch:
             outcomes = self.score(loss)
-            predictions = path.held_out(splits) if held_out else None
-            if loss is not None and self.data.groups is None and not splits.time_ordered:
+            is_served = any(outcome.route != REFIT for outcome in outcomes)
+            predictions = path.held_out(splits) if held_out and is_served else None
+            if is_served and loss and self.data.groups is None and not splits.time_ordered:
                 self._read_loo(outcomes, splits, loss)
             for index, outcome in enumerate(outcomes):
                 outcome.findings += self.front.name_findings(path.findings(index))
@@ -121,6 +122,7 @@ class WholeFit:
                 break
             outcomes[index].route = REFIT
             outcomes[index].findings.append(STOPS_SHORT)
+            self.path.leave_to_refits(index)
         return outcomes
 
     def _solver_reaches(self, index: int, optimum: Floats) -> bool:
@@ -128,7 +130,9 @@ class WholeFit:
         if real is None:
             member, candidate = list(self.part.members.items())[index]
             job = Job([], [whole_refit(member, candidate)])
-            real = attempt(self.data, job)[member].predicted
+            real = attempt_on(job, self.data, self.data.X, self.data.rows, describe=False)[
+                member
+            ].predicted
         if real is None:
             return False
         observed = self.data.numbers
