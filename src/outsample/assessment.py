@@ -15,7 +15,6 @@ from outsample.preparation import prepare
 from outsample.report.page import Remarks
 from outsample.result import Assessment
 from outsample.routes.evaluation import Running
-from outsample.routes.fitter import Fitter
 from outsample.row_result import RowAssessment
 from outsample.splits import make_splits
 
@@ -110,7 +109,7 @@ def assess(
     candidates, data = problem.candidates, problem.data
     judging = Judging(read_loss(loss, candidates, data), sigma2, convention)
     is_automatic = isinstance(cv, str) and cv == "auto"
-    splits = None if is_automatic else make_splits(cv, data, problem.n_given, candidates[0].seed)
+    splits = None if is_automatic else make_splits(cv, data, problem.n_given, problem.seed)
     apart, remarks = (None, []) if test is None else read_test(test, problem)
     comparison = compare(candidates, data, judging, splits, running)
     if effective_df:
@@ -118,6 +117,6 @@ def assess(
     if data.classes is not None:
         comparison = with_auc(comparison, candidates, data, running)
     if apart is not None:
-        comparison = with_test_error(comparison, Fitter(candidates, data, running), apart)
+        comparison = with_test_error(comparison, candidates, data, apart)
     numbers = comparison.numbers
     return RowAssessment(problem, numbers, select, Remarks(checks=remarks), _comparison=comparison)

@@ -12,7 +12,7 @@ from outsample.inference.units import HeldOut
 from outsample.judging import Judging
 from outsample.numerics.arrays import Floats
 from outsample.routes.evaluation import Evaluation, Running
-from outsample.routes.fitter import Fitter
+from outsample.routes.fitter import Refitter, Troubles
 from outsample.routes.outcome import Outcome
 from outsample.routes.steps import Candidate
 from outsample.splits import Splits, automatic_folds, leave_one_out, make_splits
@@ -84,13 +84,16 @@ def with_auc(
     return _with_columns(comparison, {"cv_auc": areas}, note)
 
 
-def with_test_error(comparison: Comparison, fitter: Fitter, test: Data) -> Comparison:
+def with_test_error(
+    comparison: Comparison, candidates: Sequence[Candidate], data: Data, test: Data
+) -> Comparison:
     """Add each candidate's mean loss on rows kept apart, as fitted to all the others."""
-    loss = comparison.numbers.judging.loss
+    loss, troubles = comparison.numbers.judging.loss, Troubles()
+    predicted = Refitter.like(candidates, comparison.numbers.outcomes).once(data, test.X, troubles)
     with np.errstate(all="ignore"):
-        errors = np.array([test.mean(loss.per_row(test.y, each)) for each in fitter.once(test.X)])
+        errors = np.array([test.mean(loss.per_row(test.y, each)) for each in predicted])
     note = f"test is the error on {counted(len(test), 'row')} that took no part in the choice."
-    if causes := next(iter(fitter.troubles.failures.values()), None):
+    if causes := next(iter(troubles.failures.values()), None):
         note += f" It is blank where a model failed: {causes[0]}"
     return _with_columns(comparison, {"test_error": errors}, note)
 

@@ -173,7 +173,7 @@ class _Study:
     def resample(self, reference: Reference, loss: Loss, n_boot: int) -> list[tuple[float, float]]:
         if reference.sigma2 == 0:
             raise InputError("The model fits exactly, which leaves no noise to draw. Pass sigma2.")
-        seed = self.problem.candidates[0].seed
+        seed = self.problem.seed
         terms = covariances(self.fitter, reference, loss, read_resamples("n_boot", n_boot), seed)
         self.fitter.troubles.require_any(terms[1])
         return [(float(mean[0]), float(se[0])) for mean, se in map(mean_and_se, terms)]

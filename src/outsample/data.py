@@ -1,7 +1,9 @@
 """The rows that every candidate sees."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +17,8 @@ Features: TypeAlias = Any
 """A two-dimensional array, a CSR matrix or a pandas frame."""
 
 MOST_CELLS_TO_DENSIFY = 50_000_000
+MOST_DENSITY = 0.06
+FEWEST_SPARSE_COLUMNS = 20
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,13 @@ class Data:
         """The rows as plain arrays, for the kernels."""
         return Sample(as_matrix(self.X), self.y, self.weights)
 
+    @cached_property
+    def lean_sample(self) -> Sample:
+        """Like `sample`, for linear fits: a tall sparse X stays sparse where that is quicker."""
+        if not stays_sparse(self.X):
+            return self.sample
+        return Sample(lean_matrix(self.X), self.y, self.weights)
+
     @property
     def n_weighted(self) -> int:
         """The number of rows that count: those of weight 0 do not."""
@@ -149,11 +160,24 @@ def stack_rows(parts: list[Features]) -> Features:
     return sparse.vstack(parts).tocsr() if sparse.issparse(parts[0]) else np.concatenate(parts)
 
 
-def text_columns(X: Features) -> list[Any]:
-    """Return the names of a frame's columns that are not numbers."""
+def columns_of(X: Features) -> list[Any]:
+    """Return a frame's names, or an array's positions."""
+    if isinstance(X, pd.DataFrame):
+        return list(X.columns.tolist())
+    return list(range(X.shape[1])) if X.ndim == 2 else []
+
+
+def columns_where(X: Features, test: Callable[[Any], bool]) -> list[Any]:
+    """Return the names of a frame's columns whose dtype passes a test."""
     if not isinstance(X, pd.DataFrame):
         return []
-    return [name for name, dtype in X.dtypes.items() if dtype.kind not in "biuf"]
+    passed = list(map(test, X.dtypes.tolist()))
+    return list(compress(columns_of(X), passed)) if any(passed) else []
+
+
+def text_columns(X: Features) -> list[Any]:
+    """Return the names of a frame's columns that are not numbers."""
+    return columns_where(X, lambda dtype: dtype.kind not in "biuf")
 
 
 def as_matrix(X: Features) -> Floats:
@@ -172,6 +196,23 @@ def as_matrix(X: Features) -> Floats:
     return matrix if matrix.dtype.kind == "f" else matrix.astype(np.float64)
 
 
+def is_thin(X: Features) -> bool:
+    """Tell whether X is sparse, and enough so that products are quicker in that form."""
+    if not sparse.issparse(X) or X.shape[1] < FEWEST_SPARSE_COLUMNS:
+        return False
+    return bool(X.nnz <= MOST_DENSITY * X.shape[0] * X.shape[1])
+
+
+def stays_sparse(X: Features) -> bool:
+    return is_thin(X) and X.shape[0] > X.shape[1]
+
+
+def lean_matrix(X: Features) -> Floats:
+    """Like `as_matrix`, for linear functions, which take a sparse X as it is."""
+    matrix: Floats = sparse.csr_array(X, dtype=np.float64) if sparse.issparse(X) else as_matrix(X)
+    return matrix
+
+
 def require_numbers(X: Features) -> None:
     if names := text_columns(X):
         raise InputError(
@@ -184,7 +225,7 @@ def require_numbers(X: Features) -> None:
 def widened(X: Features) -> Features:
     """Return X with its floats in double precision, which is what every route computes in."""
     if isinstance(X, pd.DataFrame):
-        narrow = [name for name, dtype in X.dtypes.items() if dtype in (np.float32, np.float16)]
+        narrow = columns_where(X, lambda dtype: dtype.kind == "f" and dtype.itemsize < 8)
         return X.astype(dict.fromkeys(narrow, np.float64)) if narrow else X
     return X.astype(np.float64) if X.dtype in (np.float32, np.float16) else X
 

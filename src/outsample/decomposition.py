@@ -122,7 +122,7 @@ def bias_variance(
     if loss is not None and read_loss(loss, candidates, data) is not chosen:
         raise InputError(f"bias_variance splits only the {chosen.title} here. Leave loss out.")
     scored, checks = (data, []) if test is None else read_test(test, problem)
-    fitter = Fitter(candidates, data, Running.read(route, n_jobs))
+    fitter = Fitter(candidates, data, Running.read(route, n_jobs), resamples=True)
     per_block = max(CELLS_PER_BLOCK // (len(candidates) * max(len(scored), len(data))), 1)
     batches: dict[int, Sums] = {}
     done = 0

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from outsample.data import Features
+from outsample.data import Features, columns_where, text_columns
 from outsample.errors import InputError, counted, listing, suggestion
 from outsample.numerics.arrays import Floats, Mask
 
@@ -44,11 +44,7 @@ def _read_frame(X: pd.DataFrame) -> pd.DataFrame:
         repeated = listing(map(repr, X.columns[X.columns.duplicated()].unique()))
         raise InputError(f"X has more than one column named {repeated}. Rename them.")
     X = X.infer_objects()
-    nullable = [
-        name
-        for name, dtype in X.dtypes.items()
-        if not isinstance(dtype, np.dtype) and dtype.kind in "biuf"
-    ]
+    nullable = columns_where(X, lambda kind: not isinstance(kind, np.dtype) and kind.kind in "biuf")
     return X.astype(dict.fromkeys(nullable, np.float64)) if nullable else X
 
 
@@ -128,9 +124,8 @@ def read_weights(column: pd.Series) -> Floats:
 def find_gaps(X: Features, columns: list[Any]) -> dict[Any, Mask]:
     """Return the missing cells of each of these columns that has any. Infinities are refused."""
     if isinstance(X, pd.DataFrame):
-        is_mixed = not all(dtype.kind in "biuf" for dtype in X.dtypes)
         # Column by column needs no copy, but is slow for many short ones.
-        if is_mixed or len(columns) < X.shape[1] or len(X) > 20_000:
+        if text_columns(X) or len(columns) < X.shape[1] or len(X) > 20_000:
             gaps = {name: _gaps_in(name, X[name].to_numpy()) for name in columns}
             return {name: mask for name, mask in gaps.items() if mask.any()}
         X = X.to_numpy(dtype=np.float64)

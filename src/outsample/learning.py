@@ -145,7 +145,7 @@ def learning_curve(
     require_memory(
         len(steps) * len(candidates) * len(splits.rows), "The predictions", "Try fewer models."
     )
-    fitter = Fitter(candidates, data, Running.read(route, n_jobs))
+    fitter = Fitter(candidates, data, Running.read(route, n_jobs), resamples=True)
     held_out, train_error = data.no_predictions(*shape, len(splits.rows)), np.zeros(shape)
     subsets = _subsets(data, splits, steps, problem.seed, by_folds=isinstance(cv, Integral))
     per_block = np.clip(CELLS_PER_BLOCK // (len(candidates) * len(data)), 1, MOST_FITS_PER_BLOCK)
@@ -168,7 +168,7 @@ def learning_curve(
     table = pd.DataFrame(
         {
             "size": np.repeat(steps, len(candidates)),
-            "name": [candidate.name for candidate in candidates] * len(steps),
+            "name": problem.names * len(steps),
             "train_error": train_error,
             "cv_error": bars.error,
             "cv_se": bars.se,

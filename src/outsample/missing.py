@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
-from outsample.data import Features
+from outsample.data import Features, columns_of
 from outsample.models.fitting import active_steps, wrapped
 from outsample.models.formula import Formula, column_names, read_formula
 from outsample.models.imputation import FillMissing
@@ -18,12 +18,6 @@ from outsample.routes.transformers import select_columns
 # What becomes of a gap in a column on its way through a model.
 REFUSED, PASSED_ON, ABSORBED, UNUSED = "refused", "passed on", "absorbed", "unused"
 WORST_FIRST = [REFUSED, PASSED_ON, ABSORBED, UNUSED]
-
-
-def columns_of(X: Features) -> list[Any]:
-    if isinstance(X, pd.DataFrame):
-        return list(X.columns)
-    return list(range(X.shape[1])) if X.ndim == 2 else []
 
 
 def fate_of_gaps(model: Any, X: Features) -> dict[Any, str]:
@@ -45,6 +39,14 @@ def fate_of_gaps(model: Any, X: Features) -> dict[Any, str]:
     if (inner := wrapped(model)) is not None:
         return fate_of_gaps(inner, X)
     return dict.fromkeys(columns, _fate_in(model))
+
+
+def worst_fates(fates: list[dict[Any, str]]) -> dict[Any, str]:
+    """Merge the fates of the same columns in several models."""
+    worst = fates[0]
+    for other in (each for each in fates if each != fates[0]):
+        worst = {c: min(fate, other[c], key=WORST_FIRST.index) for c, fate in worst.items()}
+    return worst
 
 
 def _fates_in_branches(model: ColumnTransformer, frame: pd.DataFrame) -> dict[Any, str]:

@@ -14,7 +14,7 @@ from outsample.losses import DEVIANCE, POISSON, SQUARED, Loss
 from outsample.numerics.arrays import Floats
 from outsample.numerics.linear import Shrinkage
 from outsample.routes.evaluation import Running
-from outsample.routes.fitter import Fitter
+from outsample.routes.fitter import Fitter, Refitter, Troubles
 from outsample.routes.steps import Candidate
 from outsample.tabulation import tabulate
 
@@ -160,7 +160,7 @@ def with_effective_df(
     ]
     if not unknown:
         return comparison
-    fitted = Fitter(candidates, data, running).once()
+    fitted = Refitter.like(candidates, outcomes).once(data, data.X, Troubles())
     reference = reference_from(comparison, candidates, data, fitted)
     if judging.sigma2 is not None:
         reference = replace(reference, sigma2=judging.sigma2)

@@ -17,7 +17,7 @@ from outsample.data import Data, Features, own_copy, take_rows
 from outsample.errors import InputError, counted, listing, require_choice
 from outsample.findings import Check
 from outsample.inputs import find_gaps, read_column, read_features, read_weights
-from outsample.missing import REFUSED, UNUSED, WORST_FIRST, columns_of, fate_of_gaps
+from outsample.missing import REFUSED, UNUSED, fate_of_gaps, worst_fates
 from outsample.models.fitting import wrapped
 from outsample.models.formula import Formula, read_formula
 from outsample.models.imputation import FillMissing
@@ -121,8 +121,9 @@ def prepare(
     X = without_reserved(X, reserved, formulas)
 
     fates = [_fates(entry, X) for _, entry in entries]
-    used = [c for c in columns_of(X) if any(fate[c] != UNUSED for fate in fates)]
-    refused = {c: None for c in used if any(fate[c] == REFUSED for fate in fates)}
+    worst = worst_fates(fates)
+    used = [column for column, fate in worst.items() if fate != UNUSED]
+    refused = {column: None for column, fate in worst.items() if fate == REFUSED}
     blocking = {column: mask for column, mask in find_gaps(X, used).items() if column in refused}
     if missing == "impute":
         entries = [
@@ -187,8 +188,7 @@ def _fates(entry: Grid, X: Features) -> dict[Any, str]:
     """Merge the fates over those points of a grid that may read other columns, or not take gaps."""
     if not any(key.endswith("formula") or hasattr(v[0], "fit") for key, v in entry.values.items()):
         return fate_of_gaps(entry.estimator, X)
-    each = [fate_of_gaps(Step(entry.estimator, point).build(0), X) for point in entry.points()]
-    return {c: min((f[c] for f in each), key=WORST_FIRST.index) for c in columns_of(X)}
+    return worst_fates([fate_of_gaps(Step(entry.estimator, p).build(0), X) for p in entry.points()])
 
 
 def _codes(labels: pd.Series) -> Any:

@@ -120,7 +120,7 @@ def validate(
     judging = Judging(read_loss(loss, candidates, data))
     procedure: Fitter | Chooser
     if len(candidates) == 1:
-        procedure, name = Fitter(candidates, data, running), candidates[0].name
+        procedure, name = Fitter(candidates, data, running, resamples=True), candidates[0].name
     else:
         procedure = Chooser(candidates, data, (judging, select), n_jobs)
         name = f"The choice among {len(candidates)} models"
@@ -128,7 +128,7 @@ def validate(
     procedure.troubles.require_any(fitted)
 
     measures = _Measures(data, _losses_for(problem, judging.loss))
-    for counts in resamples(data, n_boot, candidates[0].seed, max(CELLS_PER_BLOCK // len(data), 4)):
+    for counts in resamples(data, n_boot, problem.seed, max(CELLS_PER_BLOCK // len(data), 4)):
         (predicted,) = procedure.on_resamples(counts)
         if (succeeded := are_finite(predicted)).any():
             measures.add(counts[succeeded], predicted[succeeded])

@@ -10,6 +10,7 @@ from scipy.special import fdtrc
 
 from outsample.checks.columns import column_of, is_text
 from outsample.checks.evidence import Evidence
+from outsample.data import columns_of
 from outsample.errors import listing
 from outsample.findings import Check
 from outsample.inputs import names_an_identifier
@@ -67,7 +68,7 @@ def subject_columns(evidence: Evidence) -> Iterator[Check]:
     if sparse.issparse(X) or X.ndim == 1:
         return
     rows, identifiers, subjects = np.arange(min(n, MOST_ROWS)), [], []
-    for name in list(getattr(X, "columns", range(X.shape[1])))[:MOST_COLUMNS]:
+    for name in columns_of(X)[:MOST_COLUMNS]:
         if (column_of(X, name, rows[:100]) % 1 > 0).any():
             continue
         values = column_of(X, name, rows)

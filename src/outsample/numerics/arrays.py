@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Indices: TypeAlias = NDArray[np.integer[Any]]
@@ -15,9 +16,23 @@ Mask: TypeAlias = NDArray[np.bool_]
 EPS = float(np.finfo(np.float64).eps)
 
 
+def dense(X: Any) -> Floats:
+    return np.asarray(X.toarray() if sparse.issparse(X) else X)
+
+
+def shifted(X: Any, origin: Floats) -> Any:
+    """Return ``X - origin``. A sparse X stays so, since most of its columns' origins are 0."""
+    if not sparse.issparse(X):
+        return X - origin
+    return X - sparse.csr_array(origin[None])[np.zeros(X.shape[0], np.intp)] if origin.any() else X
+
+
 @dataclass(frozen=True)
 class Sample:
-    """Rows to fit. ``X`` may have any numeric dtype: kernels widen it a block at a time."""
+    """Rows to fit. ``X`` may have any numeric dtype: kernels widen it a block at a time.
+
+    Linear fits to more rows than columns also take it as a CSR array.
+    """
 
     X: Floats
     y: Floats

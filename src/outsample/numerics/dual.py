@@ -6,6 +6,7 @@ the held-out residuals of a fold g are ``M[g, g]^-1 (M y)[g]``. No ``1 - leverag
 so fits that all but interpolate stay accurate.
 """
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,7 @@ import numpy as np
 from scipy.linalg import cholesky, lapack
 
 from outsample.numerics.arrays import EPS, Floats, Folds, Indices, Sample
+from outsample.numerics.blas import one_thread
 from outsample.numerics.blocks import BLOCK_CELLS, for_each
 from outsample.numerics.linear import Planes, Shrinkage
 from outsample.numerics.maps import Maps
@@ -22,6 +24,7 @@ from outsample.numerics.spectrum import WORST_CONDITION, varying_columns
 # Beyond this even a direct solve is mostly rounding, and only the estimator knows its own.
 WORST_KERNEL_CONDITION = 1e11
 MOST_PENALTIES_BY_CHOLESKY = 4
+MOST_ROWS_ON_ONE_THREAD = 1500
 
 
 @dataclass(frozen=True)
@@ -105,12 +108,19 @@ def fit_kernel(kernel: Floats, sample: Sample, alphas: Floats) -> list[DualFit]:
         squares, vectors = np.linalg.eigh(kernel)
         gains = usable / (np.maximum(squares, 0) + alphas[:, None])
         return [DualFit(sample, alphas, vectors, gains, response)]
-    fits = []
-    for alpha in alphas:
-        lower = cholesky((kernel + alpha * np.eye(n)).T, lower=True, overwrite_a=True)
-        vectors = lapack.dtrtri(lower, lower=True, overwrite_c=True)[0].T
-        fits.append(DualFit(sample, np.array([alpha]), vectors, np.ones((1, n)), response, False))
-    return fits
+    return [
+        DualFit(sample, alpha, _inverse_root(kernel, alpha[0]), np.ones((1, n)), response, False)
+        for alpha in alphas[:, None]
+    ]
+
+
+def _inverse_root(kernel: Floats, alpha: float) -> Floats:
+    """Return V with ``V V' = (kernel + alpha I)^-1``."""
+    system = kernel.copy()
+    system.flat[:: len(system) + 1] += alpha
+    with one_thread(only_scipys=True) if len(system) < MOST_ROWS_ON_ONE_THREAD else nullcontext():
+        lower = cholesky(system.T, lower=True, overwrite_a=True)
+        return np.asarray(lapack.dtrtri(lower, lower=True, overwrite_c=True)[0].T)
 
 
 @dataclass(frozen=True)
@@ -129,7 +139,7 @@ class WideFit:
 
     def maps(self, X: Floats) -> Maps:
         moments = self.moments
-        centred = (X - moments.origin[:-1] - moments.mean[:-1]) / self.units**2
+        centred = moments.centre(X) / self.units**2
         maps = self.dual.maps(centred @ moments.centred[:, :-1].T)
         return maps.with_mean(self.intercept * self.dual.sample.w / moments.weight)
 
@@ -143,16 +153,20 @@ def fit_wide(sample: Sample, problem: Shrinkage) -> WideFit | None:
         units = np.where(varying_columns(moments), moments.spread, np.inf)
         features = features / units
     kernel = features @ features.T
-    if problem.intercept:
-        # The intercept's direction has eigenvalue 0, as others may. Lifted, it sorts last alone.
-        lift = 2 * np.linalg.norm(kernel) + EPS
-        kernel += np.outer(root_weights, root_weights * (lift / moments.weight))
+    mean_axis = root_weights / np.sqrt(moments.weight) * problem.intercept
+    response, alphas = np.ascontiguousarray(response), problem.alphas
+    # The intercept's direction has eigenvalue 0, as others may. Lifted, it sorts last alone.
+    kernel += np.outer(mean_axis, mean_axis * (2 * np.linalg.norm(kernel) + EPS))
+    least_ratio = max(1 / WORST_CONDITION, problem.cutoff**2)
+    if len(alphas) == 1 and alphas[0] > least_ratio * np.trace(kernel):
+        vectors = _inverse_root(kernel, alphas[0])
+        vectors -= np.outer(mean_axis, mean_axis @ vectors)
+        dual = DualFit(sample, alphas, vectors, np.ones((1, len(sample))), response, False)
+        return WideFit(dual, moments, units, problem.intercept)
     squares, vectors = np.linalg.eigh(kernel)
     largest, rank = squares[-1], len(sample) - problem.intercept
     squares, vectors = np.maximum(squares[:rank], 0), vectors[:, :rank]
-    smallest = squares.min(initial=largest) + problem.alphas.min()
-    if not smallest > largest * max(1 / WORST_CONDITION, problem.cutoff**2):
+    if not squares.min(initial=largest) + alphas.min() > largest * least_ratio:
         return None
-    gains = 1 / (squares + problem.alphas[:, None])
-    dual = DualFit(sample, problem.alphas, vectors, gains, response)
+    dual = DualFit(sample, alphas, vectors, 1 / (squares + alphas[:, None]), response)
     return WideFit(dual, moments, units, problem.intercept)

@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
 from outsample.numerics.arrays import Floats
+from outsample.numerics.blas import one_thread
 from outsample.numerics.blocks import row_blocks
 from outsample.numerics.families import Family
 
 SINGULAR = 1e-11
+LARGE = 40
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,7 @@ class Glm:
         systems[:, diagonal, diagonal] += 1e-3 * SINGULAR * np.where(usable, scale, 0)[:, None]
         blocks, each = systems.reshape(-1, outputs, width, outputs, width), diagonal[:width]
         blocks[:, :, each, :, each] += penalties.T[:, :, None, None] * self._coupling
-        inverses = np.linalg.inv(systems)
+        inverses = np.linalg.inv(systems) if self.size < LARGE else _by_cholesky(systems)
         largest = np.abs(inverses[:, diagonal, diagonal]).max(axis=1)
         inverses[~(usable & (largest * scale < 1 / SINGULAR))] = np.nan
         return inverses
@@ -118,3 +121,14 @@ class Glm:
         """Return the smoother's trace: the number of coefficients, less what the penalty takes."""
         blocks = inverse.reshape(2 * (len(self.y), len(self.columns)))
         return float(self.size - np.einsum("ajbj,ab,j->", blocks, self._coupling, penalties))
+
+
+def _by_cholesky(systems: Floats) -> Floats:
+    """Invert in place, in a third of the operations of NumPy's inverse."""
+    with one_thread(only_scipys=True):
+        for system in systems:
+            lower, failed = lapack.dpotrf(system.T, lower=True, overwrite_a=True)
+            half = np.nan * lower if failed else lapack.dpotri(lower, True, overwrite_c=True)[0]
+            system[:] = half + half.T
+            system.flat[:: len(system) + 1] /= 2
+    return systems

@@ -11,9 +11,9 @@ from outsample.numerics.arrays import Floats, Folds, Indices, Sample
 from outsample.numerics.blocks import BLOCK_CELLS, for_each, row_blocks
 from outsample.numerics.families import CLASSES, Family
 from outsample.numerics.glm import Glm
+from outsample.numerics.glm_basis import Basis
 from outsample.numerics.linear import Shrinkage
 from outsample.numerics.newton import is_held_by_penalty, minimise, steps_per_hessian
-from outsample.numerics.spectrum import varying_columns
 
 SMALLEST_VARIANCE = 1e-6
 FEWEST_PROBLEMS_AT_ONCE = 10
@@ -45,32 +45,10 @@ class GlmFit:
     ) -> None:
         self.sample, self.penalty, self.per_weight = sample, penalty, per_weight
         self.unwanted: set[int] = set()
-        self._choose_basis()
-        self.glm = Glm(self.columns(sample.X), np.ascontiguousarray(y), family)
-
-    def _choose_basis(self) -> None:
-        """Find columns of order 1 in which the penalty is diagonal."""
-        sample, penalty = self.sample, self.penalty
-        total = sample.w.sum()
-        least = penalty.alphas.min() * (total if self.per_weight else 1)
-        axes = Shrinkage(np.array([least]), penalty.intercept, penalty.standardise or not least)
-        self.axes = axes.fit(sample)
         # A scaler in each fold changes each column's penalty, so then the columns must stay apart.
         self.has_shortcuts = not penalty.rescales or len(sample) > sample.X.shape[1]
-        if penalty.rescales and self.has_shortcuts:
-            live = varying_columns(self.axes.moments)
-            self.directions = np.eye(len(live))[:, live] / self.axes.moments.spread[live]
-            self.per_unit = np.ones(live.sum())
-        else:
-            self.per_unit = total / (self.axes.spectrum.squares + least)
-            self.directions = self.axes.spectrum.directions * np.sqrt(self.per_unit)
-
-    def columns(self, X: Floats) -> Floats:
-        first = int(self.penalty.intercept)
-        columns = np.ones((first + len(self.per_unit), len(X)))
-        for rows in row_blocks(*X.shape):
-            columns[first:, rows] = self.directions.T @ self.axes.centre(X[rows]).T
-        return columns
+        self.basis = Basis.of(sample, penalty, per_weight)
+        self.glm = Glm(self.basis.columns(sample.X), np.ascontiguousarray(y), family)
 
     @cached_property
     def optima(self) -> list[Optimum]:
@@ -98,24 +76,16 @@ class GlmFit:
         return np.array([optimum.coefficients for optimum in self.optima])
 
     def predictors(self, X: Floats | None = None, coefficients: Floats | None = None) -> Floats:
-        columns = self.glm.columns if X is None else self.columns(X)
+        columns = self.glm.columns if X is None else self.basis.columns(X)
         return self.glm.predictors(
             self.coefficients if coefficients is None else coefficients, columns
         )
 
-    def df(self, candidate: int, means: Floats | None = None) -> float:
-        """Return the smoother's trace at the optimum, or where the fit has these means."""
-        glm, weights = self.glm, self.sample.w[None]
-        penalties = self._penalties(candidate, weights)
-        if means is None and np.isnan(self.coefficients[candidate]).any():
-            return np.nan
-        if not penalties.any():
-            return glm.size
-        if means is None:
-            return glm.trace(self.optima[candidate].inverse, penalties[0])
-        return glm.trace(
-            glm.inverses(glm.hessians(weights, means[None]), penalties)[0], penalties[0]
-        )
+    def df(self, candidate: int) -> float:
+        """Return the smoother's trace at the optimum. With no penalty it is the rank."""
+        (penalties,) = self._penalties(candidate, self.sample.w[None])
+        inverse = self.optima[candidate].inverse
+        return self.glm.trace(inverse, penalties) if penalties.any() else self.glm.size
 
     def without_folds(self, folds: Folds) -> Floats:
         glm, w = self.glm, self.sample.w
@@ -189,7 +159,7 @@ class GlmFit:
         if not (alpha := self.penalty.alphas[candidate]):
             return penalties
         totals = weights.sum(axis=1, keepdims=True)
-        penalties[:, first:] = alpha * self.per_unit * (totals if self.per_weight else 1)
+        penalties[:, first:] = alpha * self.basis.per_unit * (totals if self.per_weight else 1)
         if self.penalty.rescales and self.has_shortcuts:
             means, squares = (weights @ each[first:].T / totals for each in self._powers)
             variances = squares - means**2

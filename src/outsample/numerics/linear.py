@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from outsample.numerics.arrays import Floats, Sample
+from outsample.numerics.arrays import Floats, Sample, shifted
 from outsample.numerics.blocks import for_each, row_blocks
 from outsample.numerics.maps import Maps
 from outsample.numerics.moments import CrossProducts, Moments, solve_accurately
@@ -33,13 +33,14 @@ class Planes:
 
     def predict(self, X: Floats) -> Floats:
         """Return predictions of shape (candidates, rows)."""
-        predictions = np.empty((len(self.slopes), len(X)))
+        predictions = np.empty((len(self.slopes), X.shape[0]))
 
         def fill(rows: slice) -> None:
-            block = self.slopes @ (X[rows] - self.origin).T
+            block = self.slopes @ shifted(X[rows], self.origin).T
             np.add(block, self.levels[:, None], out=predictions[:, rows])
 
-        for_each(fill, row_blocks(len(X), max(self.slopes.shape)))
+        width = max(len(self.slopes), X.size // max(X.shape[0], 1))
+        for_each(fill, row_blocks(X.shape[0], width))
         return predictions
 
 
@@ -95,13 +96,11 @@ class LinearFit:
         """Take the mean off in two parts, whose sum would lose digits to a large offset."""
         return np.asarray(y - self.moments.origin[-1] - self.moments.mean[-1])
 
-    def centre(self, X: Floats) -> Floats:
-        centred = X - self.moments.origin[:-1]
-        centred -= self.moments.mean[:-1]
-        return centred
-
     def scores(self, X: Floats) -> Floats:
-        return self.centre(X) @ self.spectrum.directions
+        directions = self.spectrum.directions
+        scores: Floats = shifted(X, self.moments.origin[:-1]) @ directions
+        scores -= self.moments.mean[:-1] @ directions
+        return scores
 
     def leverage_of(self, scores: Floats, weights: Floats | None) -> Floats:
         leverage = self.gains @ np.square(scores).T
@@ -152,6 +151,13 @@ class Shrinkage:
         if self.cutoff:
             gains[:, squares <= self.cutoff**2 * squares.max(initial=0)] = 0
         return LinearFit(moments, spectrum, gains, self.intercept)
+
+    def operations(self, n_columns: int) -> float:
+        """Return what `planes` costs."""
+        is_few = len(self.alphas) <= MOST_PENALTIES_BY_CHOLESKY
+        return float(
+            n_columns**2 * (len(self.alphas) * (n_columns + 300) if is_few else 20 * n_columns)
+        )
 
     def planes(self, moments: Moments) -> Planes | None:
         """Like `solve`, for when only predictions are wanted. A few penalties skip the spectrum."""

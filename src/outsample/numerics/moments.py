@@ -7,12 +7,13 @@ from operator import add
 from typing import TypeVar
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack
 
-from outsample.numerics.arrays import Floats, Indices, Sample
-from outsample.numerics.blocks import in_threads, row_blocks
+from outsample.numerics.arrays import Floats, Indices, Sample, dense, shifted
+from outsample.numerics.blocks import BLOCK_CELLS, for_each, in_threads, row_blocks
 
-ROWS_FOR_ORIGIN = 64
+ROWS_FOR_ORIGIN = 16
 
 Solution = TypeVar("Solution")
 
@@ -50,6 +51,20 @@ class Moments:
         squares = np.einsum("ij,ij->j", features, features) if self.is_root else np.diag(features)
         return np.asarray(np.sqrt(np.maximum(squares, 0) / self.weight))
 
+    def centre(self, X: Floats) -> Floats:
+        centred = X - self.origin[:-1]
+        centred -= self.mean[:-1]
+        return centred
+
+    def root(self) -> Floats:
+        """Return some rows whose cross-products are the centred ones."""
+        if self.is_root:
+            return self.centred
+        units = np.sqrt(np.maximum(np.diag(self.centred), 0))
+        divisors = np.where(units > 0, units, 1)
+        squares, vectors = np.linalg.eigh(self.centred / np.outer(divisors, divisors))
+        return np.asarray((vectors * np.sqrt(np.maximum(squares, 0))).T * units)
+
     def of_columns(self, columns: Indices) -> "Moments":
         kept = np.append(columns, -1)
         centred = self.centred[:, kept] if self.is_root else self.centred[np.ix_(kept, kept)]
@@ -68,13 +83,10 @@ class CrossProducts:
     def of(cls, sample: Sample, intercept: bool, origin: Floats | None = None) -> "CrossProducts":
         about = typical_row(sample, intercept) if origin is None else origin
 
-        def block_products(rows: slice) -> Floats:
-            block = augmented(sample.take(rows), about)
-            return block.T @ block
-
         width = len(about) + 1
         products = np.zeros((width, width))
-        for part in in_threads(block_products, row_blocks(len(sample), width, 4 * width)):
+        blocks = row_blocks(len(sample), 2 + sample.X.size // max(len(sample), 1), 4 * width)
+        for part in in_threads(lambda rows: cross_products(sample.take(rows), about), blocks):
             products += part
         return cls(about, products, intercept)
 
@@ -152,13 +164,20 @@ def solve_accurately(
 def centred_rows(sample: Sample, intercept: bool) -> Moments:
     """Return moments whose root is the centred, weighted rows themselves."""
     origin, weight = typical_row(sample, intercept), float(sample.w.sum())
-    centred = np.empty((len(sample), len(origin)))
-    np.subtract(sample.X, origin[:-1], out=centred[:, :-1])
-    centred[:, -1] = sample.y - origin[-1]
-    mean = sample.w @ centred / weight * intercept
-    centred -= mean
-    if sample.weights is not None:
-        centred *= np.sqrt(sample.weights)[:, None]
+    mean, centred = np.zeros_like(origin), np.empty((len(sample), len(origin)))
+
+    def fill(columns: slice) -> None:
+        block = centred[:, columns]
+        given = sample.X[:, columns] if columns.stop else sample.y[:, None]
+        np.subtract(given, origin[columns], out=block)
+        if intercept:
+            mean[columns] = sample.w @ block / weight
+            block -= mean[columns]
+        if sample.weights is not None:
+            block *= np.sqrt(sample.weights)[:, None]
+
+    blocks = row_blocks(sample.X.shape[1], len(sample))
+    for_each(fill, [*blocks, slice(-1, None)], worthwhile=sample.X.size > 8 * BLOCK_CELLS)
     return Moments(origin, mean, weight, centred, is_root=True)
 
 
@@ -168,13 +187,28 @@ def typical_row(sample: Sample, intercept: bool) -> Floats:
         return np.zeros(sample.X.shape[1] + 1)
     rows = np.arange(len(sample)) if sample.weights is None else np.flatnonzero(sample.weights)
     rows = rows[:: max(1, len(rows) // ROWS_FOR_ORIGIN)]
-    few = np.column_stack([sample.X[rows], sample.y[rows]]).astype(np.float64, copy=False)
+    few = np.column_stack([dense(sample.X[rows]), sample.y[rows]]).astype(np.float64, copy=False)
     return np.asarray(np.sort(few, axis=0)[len(few) // 2])
+
+
+def cross_products(sample: Sample, origin: Floats) -> Floats:
+    if not sparse.issparse(sample.X):
+        block = augmented(sample, origin)
+        return block.T @ block
+    X, w = shifted(sample.X, origin[:-1]), sample.w
+    weighted = X.T if sample.weights is None else X.multiply(w[:, None]).T
+    ends = np.column_stack([np.ones(len(w)), sample.y - origin[-1]])
+    products = np.empty((len(origin) + 1,) * 2)
+    products[1:-1, 1:-1] = (weighted @ X).toarray()
+    products[1:-1, [0, -1]] = weighted @ ends
+    products[[0, -1], 1:-1] = products[1:-1, [0, -1]].T
+    products[np.ix_([0, -1], [0, -1])] = (ends.T * w) @ ends
+    return products
 
 
 def augmented(sample: Sample, origin: Floats) -> Floats:
     # Matching X's layout keeps the copy sequential for the column-major arrays of data frames.
-    X = sample.X
+    X = dense(sample.X)
     block = np.empty_like(X, np.float64, shape=(len(X), len(origin) + 1))
     block[:, 0] = 1
     np.subtract(X, origin[:-1], out=block[:, 1:-1])

@@ -4,15 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from outsample.numerics import compiled
 from outsample.numerics.arrays import Floats, Folds, Indices
-from outsample.numerics.blas import available_threads
-from outsample.numerics.blocks import row_blocks
+from outsample.numerics.nearest import NearestPoints
 
 RULES = ("with_ties", "exactly_k", "by_distance")
-MOST_COLUMNS_FOR_TREE = 11
 NEIGHBOURS_PER_CALL = 4_000_000
 NO_FOLDS = Folds(np.empty(0, dtype=np.intp), np.zeros(2, dtype=np.intp))
 
@@ -30,21 +27,22 @@ class Neighbourhoods:
     """Rows X with responses Y of shape (rows, outputs), to be averaged over the nearest ``ks``.
 
     Under the rule "with_ties", equal rows merge into one point, so heavy ties cost nothing.
+    Under the others, X may be a CSR array of many columns, if the distance is Euclidean.
     """
 
     def __init__(self, X: Floats, Y: Floats, ks: Indices, rule: str, power: float = 2) -> None:
-        self.points, self.point_of = np.asarray(X, dtype=np.float64), np.arange(len(X))
+        self.points, self.point_of = X.astype(np.float64, copy=False), np.arange(len(Y))
         if rule == "with_ties" and len(np.unique(X[:, 0])) < len(X):
             self.points, self.point_of = np.unique(self.points + 0.0, axis=0, return_inverse=True)
-        self.values = np.column_stack([Y, np.ones(len(X))])
+        self.values = np.column_stack([Y, np.ones(len(Y))])
         self.totals = np.column_stack([np.bincount(self.point_of, each) for each in self.values.T])
         self.ks, self.order = np.unique(ks, return_inverse=True)
-        self.rule, self.power = rule, power
+        self.rule, self._search = rule, NearestPoints(self.points, power).search
 
     def at(self, X: Floats) -> Averages:
-        queries = np.asarray(X, dtype=np.float64)
+        queries = X.astype(np.float64, copy=False)
         lists = self._search(queries, int(self.ks[-1]) + 2)
-        return self._average(queries, lists, np.arange(len(X)), NO_FOLDS)
+        return self._average(queries, lists, np.arange(X.shape[0]), NO_FOLDS)
 
     def at_own_rows(self, folds: Folds = NO_FOLDS) -> Averages:
         """Average at the held-out rows without their folds; by default, at all rows with all."""
@@ -75,29 +73,3 @@ class Neighbourhoods:
                 )
         sums = sums.transpose(1, 0, 2)[self.order]
         return Averages(sums[:, :, :-1] / sums[:, :, -1:], sums[:, :, -1], int(tied.sum()))
-
-    @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(self.points, leafsize=32)
-
-    def _search(self, queries: Floats, length: int) -> tuple[Indices, Floats]:
-        length = min(length, len(self.points))
-        if self.points.shape[1] > MOST_COLUMNS_FOR_TREE and self.power == 2:
-            return self._search_by_products(queries, length)
-        workers = available_threads() if len(queries) > 1000 else 1
-        distances, points = self._tree.query(queries, length, p=self.power, workers=workers)
-        return points.reshape(-1, length), distances.reshape(-1, length)
-
-    def _search_by_products(self, queries: Floats, length: int) -> tuple[Indices, Floats]:
-        """Find neighbours by matrix products, then measure them exactly, since products round."""
-        from sklearn.neighbors import NearestNeighbors
-
-        centre = np.median(self.points[:: 1 + len(self.points) // 100], axis=0)
-        search = NearestNeighbors(n_neighbors=length, algorithm="brute").fit(self.points - centre)
-        points = search.kneighbors(queries - centre, return_distance=False)
-        distances = np.empty(points.shape)
-        for rows in row_blocks(len(queries), length * len(centre), 1):
-            offsets = self.points[points[rows]] - queries[rows, None]
-            distances[rows] = np.sqrt(np.einsum("ijk,ijk->ij", offsets, offsets))
-        order = np.argsort(distances, axis=1, kind="stable")
-        return np.take_along_axis(points, order, 1), np.take_along_axis(distances, order, 1)

@@ -4,7 +4,7 @@ A Hessian is formed again only where the old one has stopped giving fast converg
 BFGS updates correct it at next to no cost.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from outsample.numerics.glm import Glm
 TOLERANCE = 1e-10
 # Under separation the steps never shrink. Much later they would vanish into rounding instead.
 MOST_HESSIANS = 30
-MOST_STEPS = 150
-MOST_STEPS_PER_HESSIAN = 50
+MOST_STEPS = 400
+MOST_STEPS_PER_HESSIAN = 200
 SLOW_CONTRACTION = 0.2
 # A step that moves no linear predictor by more than this cannot overshoot.
 SAFE_STEP = 0.5
@@ -26,7 +26,7 @@ MOST_CURVATURE_PER_PENALTY = 1e5
 def steps_per_hessian(glm: Glm, n_rows: int) -> float:
     """Return how many steps cost as much as a Hessian of so many rows, with its inverse."""
     per_step = glm.y.size * (4 * len(glm.columns) + 200) + 2 * glm.size**2
-    return float((n_rows + 4 * glm.size) * glm.size**2 / per_step)
+    return float((n_rows + 2 * glm.size) * glm.size**2 / per_step)
 
 
 def is_held_by_penalty(hessian: Floats, penalties: Floats) -> bool:
@@ -53,11 +53,12 @@ class _Problems:
     last_sizes: Floats
     ages: Indices
     n_hessians: Indices
+    n_updates: int = 0
 
     def keep(self, going: Mask) -> None:
-        for field in fields(self):
-            if len(values := getattr(self, field.name)) == len(going):
-                setattr(self, field.name, values[going])
+        for name, values in vars(self).items():
+            if np.shape(values)[:1] == going.shape:
+                setattr(self, name, values[going])
 
     def by_inverses(self, vectors: Floats) -> Floats:
         if len(self.inverses) == 1:
@@ -85,14 +86,17 @@ class _Problems:
 
     def _update(self, moves: Floats, gradients: Floats) -> None:
         """Make each inverse take the gradient's change to the move, and find the next steps."""
-        steps = self.by_inverses(gradients) + _applied(self.updates, gradients)
+        used = 2 * self.n_updates
+        steps = self.by_inverses(gradients) + _applied(self.updates[:, :used], gradients)
         changes, expected = gradients - self.gradients, steps - self.steps
         curvature = _dots(moves, changes)
         share = np.where(curvature > 0, 1 / curvature, 0)
         partners = share * (moves * (1 + share * _dots(changes, expected)) / 2 - expected)
         update = np.stack([moves, partners], axis=1)
         self.steps = steps + _applied(update, gradients)
-        self.updates = np.concatenate([self.updates, update], axis=1)
+        if used == self.updates.shape[1]:
+            self.updates = np.concatenate([self.updates, self.updates, update], axis=1)
+        self.updates[:, used : used + 2], self.n_updates = update, self.n_updates + 1
 
     def renew(self, glm: Glm, some: Indices) -> None:
         hessians = glm.hessians(self.weights[some], glm.means(self.coefficients[some]))

@@ -35,7 +35,7 @@ def delete_rows_rescaled(fit: LinearFit, alphas: Floats, sample: Sample, margin:
         inverse = (vectors * fit.gains[candidate]) @ vectors.T
         if vectors.shape[1] < len(vectors):
             inverse += (np.eye(len(vectors)) - vectors @ vectors.T) / (alpha or np.inf)
-        z = np.asarray(fit.centre(part.X)[:, live] / spread, order="C")
+        z = np.asarray(fit.moments.centre(part.X)[:, live] / spread, order="C")
         rest = np.where(part.w < (1 - margin) * total, total - part.w, np.nan)
         pull = part.w * total / rest
         variances = (total - pull[:, None] * z**2) / rest[:, None]

@@ -7,7 +7,7 @@ import numpy as np
 from outsample.numerics.arrays import Floats, Indices, Sample
 from outsample.numerics.blocks import BLOCK_CELLS, for_each, in_threads, row_blocks
 from outsample.numerics.linear import Planes
-from outsample.numerics.moments import CrossProducts, Moments, augmented
+from outsample.numerics.moments import CrossProducts, Moments, augmented, cross_products
 
 MOST_COLUMNS_IN_ONE_PRODUCT = 40
 MOST_SUBSETS_IN_CELLS = 62
@@ -42,10 +42,9 @@ def _products(sample: Sample, origin: Floats, counts: Indices) -> Floats:
     width = len(origin) + 1
 
     def of_rows(rows: Indices, times: Floats | None = None) -> Floats:
-        block = augmented(sample.take(rows), origin)
-        if times is not None:
-            block *= np.sqrt(times)[:, None]
-        return block.T @ block
+        part = sample.take(rows)
+        part = part if times is None else Sample(part.X, part.y, times * part.w)
+        return cross_products(part, origin)
 
     if len(counts) <= MOST_SUBSETS_IN_CELLS and counts.max() == 1:
         # Rows that lie in exactly the same subsets form a cell, which is read only once.

@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -91,14 +91,12 @@ def attempt_on(
             elif member in attempts and attempts[member].watch.is_final:
                 continue
             elif part.route != REFIT or job.transformers:
-                found = (
-                    attempts[member].watch.findings
-                    if part.route != REFIT and member in attempts
-                    else []
-                )
                 whole = Job([], [whole_refit(member, candidate)])
-                attempts |= attempt_on(whole, training, X, rows, describe)
-                attempts[member].watch.findings.extend(f for f in found if f.code != "warning")
+                refit = attempt_on(whole, training, X, rows, describe)[member]
+                if part.route != REFIT and (tried := attempts.get(member)):
+                    refit.watch.findings += [f for f in tried.watch.findings if f.code != "warning"]
+                    refit = refit if np.isnan(tried.df) else replace(refit, df=tried.df)
+                attempts[member] = refit
             else:
                 attempts.setdefault(member, Attempt(None, shared))
     return attempts
@@ -120,7 +118,7 @@ def _attempt_part(
         )
         if not np.isfinite(predictions[index]).all():
             own.failure = "it predicted a value that is NaN or infinite"
-            attempts[member] = Attempt(None, own)
+            attempts[member] = Attempt(None, own, float(dfs[index]) if path.has_trace else np.nan)
         elif describe:
             columns = front.name_columns(path.chosen_columns(index))
             attempts[member] = Attempt(predictions[index], own, float(dfs[index]), columns)

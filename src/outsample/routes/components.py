@@ -48,7 +48,8 @@ def or_after_pca(match_linear: Matcher) -> Matcher:
 
 
 def fit_components(shared: Shared, values: list[tuple[int, float]], data: Data) -> Path:
-    if sparse.issparse(data.X):
+    counts = np.array([count for count, _ in values])
+    if sparse.issparse(data.X) or not is_exact(shared[2], counts, *data.X.shape).any():
         raise NoShortcut
     return (ComponentPath if data.weights is None else WeightedComponentPath)(shared, values, data)
 
@@ -85,13 +86,17 @@ class ComponentPath(MomentPath):
         ordered = np.append(-np.sort(-squares), np.zeros(int(self.counts.max()) + 1))
         last = self.counts.astype(int) - 1
         is_defined = ordered[last + 1] < ordered[last] * (1 - 1e-6)
-        shape = (round(moments.weight), len(moments.spread))
-        gains[~(is_defined & is_exact(self.solver, self.counts, *shape))] = np.nan
+        gains[~(is_defined & self._are_exact(moments))] = np.nan
         return LinearFit(moments, spectrum, gains, intercept=True)
 
     def solve(self, moments: Moments) -> Planes | None:
+        if not self._are_exact(moments).any():
+            return Planes.through_means(moments, np.full((self.size, len(moments.spread)), np.nan))
         fit = self._fit(moments)
         return None if fit is None else fit.planes
+
+    def _are_exact(self, moments: Moments) -> np.ndarray:
+        return is_exact(self.solver, self.counts, round(moments.weight), len(moments.spread))
 
     @property
     def operations_per_solve(self) -> float:

@@ -15,6 +15,7 @@ from outsample.numerics.arrays import Mask
 from outsample.routes.attempts import Attempt, attempt
 from outsample.routes.jobs import REFIT, Job, Part, refit_jobs, routed_jobs
 from outsample.routes.outcome import Outcome
+from outsample.routes.path import CHEAP_FITS
 from outsample.routes.shortcuts import Declined, WholeFit, fit_to_all_rows
 from outsample.routes.steps import Candidate
 from outsample.splits import Splits
@@ -72,7 +73,7 @@ class Evaluation:
         if n_routed < len(self.candidates):
             return False
         for key, job in self.jobs.items():
-            self._fits[key] = fit_to_all_rows(job, self.data)
+            self._fits[key] = fit_to_all_rows(job, self.data, CHEAP_FITS)
             if not all(fit.is_cheap(splits) for fit in self._fits[key]):
                 return False
         return True
@@ -81,7 +82,8 @@ class Evaluation:
         outcomes: dict[int, Outcome] = {}
         work: dict[Hashable, tuple[Job, list[_Work]]] = {}
         for key, job in self.jobs.items():
-            for fit in self._fits.pop(key, None) or fit_to_all_rows(job, self.data):
+            fits = self._fits.pop(key, None) or fit_to_all_rows(job, self.data, len(splits) + 1)
+            for fit in fits:
                 found = fit.outcomes(splits, self.loss, held_out=not self.brute_force)
                 outcomes |= found
                 served = {member: each for member, each in found.items() if each.route != REFIT}
@@ -100,12 +102,11 @@ class Evaluation:
         share = not self.brute_force and len(splits) >= effective_n_jobs(self.n_jobs)
         every_fold = np.ones(len(splits), dtype=bool)
         for key, job in refit_jobs(left, share, whole=described).items():
-            work.setdefault(key, (job, []))[1].extend(
-                _Work(
-                    part, {i: outcomes[i] for i in part.members}, every_fold, self.loss is not None
-                )
-                for part in job.parts
-            )
+            for part in job.parts:
+                own = {member: outcomes[member] for member in part.members}
+                is_scored = not self.brute_force and all(o.is_scored for o in own.values())
+                item = _Work(part, own, every_fold, self.loss is not None and not is_scored)
+                work.setdefault(key, (job, []))[1].append(item)
         if busy := [
             (job, items) for job, items in work.values() if any(i.folds.any() for i in items)
         ]:

@@ -14,12 +14,15 @@ from outsample.numerics.arrays import Floats, Indices, Mask
 from outsample.routes.attempts import Attempt, attempt_on, watched
 from outsample.routes.evaluation import Running
 from outsample.routes.jobs import REFIT, Job, refit_jobs, routed_jobs
+from outsample.routes.outcome import Outcome
 from outsample.routes.shortcuts import WholeFit, fit_to_all_rows
 from outsample.routes.steps import Candidate
 from outsample.workers import in_workers
 
 # Beyond this, a smoother matrix costs more than a fit to each response.
 MOST_SMOOTHER_CELLS = 4_000_000
+# A route's fit to all rows costs about as much as so many of its fits to resamples.
+RESAMPLES_PER_ROUTE = 4
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,12 @@ class Refitter:
 
     candidates: dict[int, Candidate]
     routed: frozenset[int]
+
+    @classmethod
+    def like(cls, candidates: Sequence[Candidate], outcomes: Sequence[Outcome]) -> "Refitter":
+        """Fit each candidate by the route that gave its outcome."""
+        routed = (member for member, each in enumerate(outcomes) if each.route != REFIT)
+        return cls(dict(enumerate(candidates)), frozenset(routed))
 
     def only(self, members: Iterable[int]) -> "Refitter":
         return replace(self, candidates={member: self.candidates[member] for member in members})
@@ -42,6 +51,14 @@ class Refitter:
         rows = np.arange(X.shape[0])
         found = (attempt_on(job, training, X, rows, describe) for job in self.jobs)
         return {member: each for attempts in found for member, each in attempts.items()}
+
+    def once(self, training: Data, X: Features, troubles: "Troubles") -> Floats:
+        """Return predictions of the shape (candidates, rows), with NaN where a fit failed."""
+        predictions = training.no_predictions(len(self.candidates), X.shape[0])
+        for member, attempt in self(training, X).items():
+            troubles.note(member, attempt)
+            predictions[member] = np.nan if attempt.predicted is None else attempt.predicted
+        return predictions
 
 
 @dataclass
@@ -93,13 +110,16 @@ class _Variation:
 class Fitter:
     """Predictions have the shape (candidates, fits, rows), and NaN where a fit failed."""
 
-    def __init__(self, candidates: Sequence[Candidate], data: Data, running: Running) -> None:
+    def __init__(
+        self, candidates: Sequence[Candidate], data: Data, running: Running, resamples: bool = False
+    ) -> None:
+        """With ``resamples`` to come, routes share less of their work than for new responses."""
         self.data, self.size, self.n_jobs = data, len(candidates), running.n_jobs
         self.troubles = Troubles()
         self._fits: list[WholeFit] = []
         members, routed = dict(enumerate(candidates)), set()
         for job in () if running.brute_force else routed_jobs(members).values():
-            for fit in fit_to_all_rows(job, data):
+            for fit in fit_to_all_rows(job, data, RESAMPLES_PER_ROUTE if resamples else np.inf):
                 if fit.watch.is_final:
                     name = next(iter(fit.part.members.values())).name
                     raise LimitError(f"{name} was stopped: {fit.watch.failure}")
@@ -131,14 +151,9 @@ class Fitter:
             if np.isfinite(self.traces[member]) and (is_small or fit.path.is_factored)
         ]
 
-    def once(self, X: Features | None = None) -> Floats:
-        """Predict X, or all the rows, from the fit to all rows: the shape (candidates, rows)."""
-        X = self.data.X if X is None else X
-        fitted = self.data.no_predictions(self.size, X.shape[0])
-        for member, attempt in self.refitter(self.data, X, describe=True).items():
-            self.troubles.note(member, attempt)
-            fitted[member] = np.nan if attempt.predicted is None else attempt.predicted
-        return fitted
+    def once(self) -> Floats:
+        """Return the fitted values, of the shape (candidates, rows)."""
+        return self.refitter.once(self.data, self.data.X, self.troubles)
 
     def on_resamples(
         self, counts: Indices, X: Features | None = None, wanted: Mask | None = None

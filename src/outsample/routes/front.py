@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from outsample.data import Data, Features, own_copy
+from outsample.data import Data, Features, columns_of, own_copy
 from outsample.findings import Finding
 from outsample.inputs import find_gaps
 from outsample.models.fitting import fit_transformer, keeps_columns
@@ -89,7 +89,7 @@ def _indexable(features: Features) -> Features:
 
 def require_finite(X: Features) -> None:
     """Kernels trust their input, so what a transformer spoilt goes to the real estimator."""
-    if find_gaps(X, list(getattr(X, "columns", range(X.shape[1])))):
+    if find_gaps(X, columns_of(X)):
         raise NoShortcut
 
 

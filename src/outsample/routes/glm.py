@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
-from outsample.data import MOST_CELLS_TO_DENSIFY, Data, Features, as_matrix, with_labels
+from outsample.data import Data, Features, as_matrix, with_labels
 from outsample.findings import Finding
 from outsample.models.base import is_number
 from outsample.numerics.arrays import Floats, Folds, Indices
@@ -89,11 +89,11 @@ class GlmPath(Path):
         super().__init__(data, len(alphas))
         intercept, scaler, is_unpenalised, _ = shared
         self.depends_on_span_only = intercept and is_unpenalised
-        if data.y.min() < 0 or _is_too_large(data):
+        if data.y.min() < 0 or min(data.X.shape) * max(data.n_classes - 1, 1) > MOST_COEFFICIENTS:
             raise NoShortcut
         self.fit = _fit(data, Shrinkage(np.array(alphas), intercept, scaler))
         if scaler:
-            require_plain_scaling(data, self.fit.axes.moments)
+            require_plain_scaling(data, self.fit.basis.moments)
 
     def _means(self, predictors: Floats) -> Floats:
         if self.data.classes is None:
@@ -158,21 +158,3 @@ def _fit(data: Data, penalty: Shrinkage) -> GlmFit:
     if not np.bincount(data.y.astype(np.intp), data.weights, data.n_classes).all():
         raise NoShortcut
     return GlmFit(data.sample, data.numbers.T[1:], CLASSES, penalty, per_weight=False)
-
-
-def _is_too_large(data: Data) -> bool:
-    return bool(min(data.X.shape) * max(data.n_classes - 1, 1) > MOST_COEFFICIENTS)
-
-
-def df_of_refit(estimator: Any, data: Data) -> float:
-    """Return the df of a GLM that was refitted, where its solver stopped; NaN for other models."""
-    alpha = l2_penalty(Step(estimator))
-    if alpha is None or _is_too_large(data) or np.prod(data.X.shape) > MOST_CELLS_TO_DENSIFY:
-        return np.nan
-    try:
-        fit = _fit(data, Shrinkage(np.array([alpha]), estimator.fit_intercept))
-    except NoShortcut:
-        return np.nan
-    if data.classes is None:
-        return fit.df(0, estimator.predict(data.X)[None])
-    return fit.df(0, estimator.predict_proba(data.X).T[1:])

@@ -8,10 +8,10 @@ from scipy.linalg import cho_factor, cho_solve
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from outsample.data import Data, Features, as_matrix
+from outsample.data import Data, Features, as_matrix, is_thin, lean_matrix
 from outsample.errors import require_memory
 from outsample.models.base import is_count, is_number
-from outsample.numerics.arrays import Floats
+from outsample.numerics.arrays import Floats, Sample
 from outsample.numerics.dual import DualFit, fit_kernel
 from outsample.numerics.maps import Maps
 from outsample.routes.linear import match_ridge
@@ -51,8 +51,12 @@ class KernelRidgePath(Path):
         n = len(data)
         require_memory(n * n, f"The kernel matrix of {n:,} rows", "Use Nystroem before Ridge.")
         self.kernel, self.alphas = kernel, np.array(alphas)
-        self.rows = data.sample.X.astype(np.float64, copy=False)
-        self.root_weights = np.sqrt(data.sample.w)
+        self.rows = self._read(data.X)
+        self.root_weights = np.sqrt(data.w)
+
+    def _read(self, X: Features) -> Floats:
+        is_lean = self.kernel[0] != "chi2" and is_thin(X)
+        return (lean_matrix(X) if is_lean else as_matrix(X)).astype(np.float64, copy=False)
 
     def _against_rows(self, X: Floats | None) -> Floats:
         """Return the kernel between X, or the rows themselves, and the weighted rows."""
@@ -67,7 +71,8 @@ class KernelRidgePath(Path):
 
     @cached_property
     def duals(self) -> list[DualFit]:
-        return fit_kernel(self._against_rows(None), self.data.sample, self.alphas)
+        sample = Sample(self.rows, self.data.y, self.data.weights)
+        return fit_kernel(self._against_rows(None), sample, self.alphas)
 
     def predict(self, X: Features) -> Floats:
         if self.size > SOLVES_PER_DECOMPOSITION or "duals" in vars(self):
@@ -79,7 +84,7 @@ class KernelRidgePath(Path):
             coefficients = np.array(
                 [cho_solve(each, response, check_finite=False) for each in factors]
             )
-        return coefficients @ self._against_rows(as_matrix(X).astype(np.float64, copy=False)).T
+        return coefficients @ self._against_rows(self._read(X)).T
 
     def fitted(self) -> Floats:
         fitted = np.vstack([dual.fitted() for dual in self.duals])
@@ -106,7 +111,7 @@ class KernelRidgePath(Path):
         return True
 
     def maps(self, X: Features) -> Iterable[Maps]:
-        kernel = self._against_rows(as_matrix(X).astype(np.float64, copy=False))
+        kernel = self._against_rows(self._read(X))
         return [dual.maps(kernel) for dual in self.duals]
 
     def residual_maps(self) -> Iterable[Maps] | None:

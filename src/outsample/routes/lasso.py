@@ -9,7 +9,7 @@ from outsample.numerics.arrays import Floats
 from outsample.numerics.lasso import ElasticNetPath
 from outsample.numerics.linear import Planes
 from outsample.numerics.moments import Moments
-from outsample.numerics.spectrum import standardised
+from outsample.numerics.spectrum import varying_columns
 from outsample.routes.linear import require_plain_scaling, split_scaler
 from outsample.routes.moments import MomentPath
 from outsample.routes.path import Match
@@ -78,12 +78,9 @@ class LassoPath(MomentPath):
 
     def as_its_solver_fits(self, candidate: int) -> Floats:
         """Run the user's solver on p + 1 rows whose cross-products make it take the same steps."""
-        rows, units = standardised(self.moments)
-        if not self.moments.is_root:
-            squares, vectors = np.linalg.eigh(rows)
-            rows = (vectors * np.sqrt(np.maximum(squares, 0))).T
-        scales = units[:-1] if self.problem.standardise else np.ones(len(units) - 1)
-        rows = rows * units * np.sqrt(len(rows))
+        rows, live = self.moments.root(), varying_columns(self.moments)
+        rows = rows * np.sqrt(len(rows) / self.moments.weight)
+        scales = np.where(live, self.moments.spread**self.problem.standardise, np.inf)
         solver = self.steps[candidate].build(seed=0).set_params(fit_intercept=False)
         slopes = solver.fit(rows[:, :-1] / scales, rows[:, -1]).coef_ / scales
-        return Planes.through_means(self.moments, slopes[None]).predict(self.data.sample.X)[0]
+        return Planes.through_means(self.moments, slopes[None]).predict(self.sample.X)[0]

@@ -9,11 +9,11 @@ from scipy import sparse
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
-from outsample.data import Data, Features, as_matrix
+from outsample.data import Data, Features, as_matrix, lean_matrix
 from outsample.findings import Finding
 from outsample.models.base import is_number
 from outsample.numerics import deletion
-from outsample.numerics.arrays import EPS, Floats, Indices
+from outsample.numerics.arrays import EPS, Floats, Indices, Sample
 from outsample.numerics.dual import WideFit, fit_wide
 from outsample.numerics.linear import LinearFit, Shrinkage
 from outsample.numerics.maps import Maps
@@ -25,6 +25,8 @@ from outsample.routes.steps import Step
 from outsample.splits import Splits
 
 DIRECT_SOLVERS = ("auto", "cholesky", "svd")
+# The calls that solve a fold by itself, where deletion would solve many in one stack.
+OPERATIONS_PER_FOLD = 3e6
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def fit_linear(settings: Settings, alphas: list[float], data: Data) -> Path:
 
 
 def fit_shrinkage(problem: Shrinkage, data: Data) -> "ShrinkagePath | WidePath":
-    sample = data.sample
+    sample = data.lean_sample
     totals = CrossProducts.if_tall(sample, problem.intercept)
     if totals is None and (wide := fit_wide(sample, problem)) is not None:
         return WidePath(data, wide, problem)
@@ -116,11 +118,15 @@ class PlanePath(Path):
     iterates = False
     is_factored = True
 
+    @property
+    def sample(self) -> Sample:
+        return self.data.lean_sample
+
     def predict(self, X: Features) -> Floats:
-        return self.fit.planes.predict(as_matrix(X))
+        return self.fit.planes.predict(lean_matrix(X))
 
     def fitted(self) -> Floats:
-        return self.fit.planes.predict(self.data.sample.X)
+        return self.fit.planes.predict(self.sample.X)
 
     def hardest_first(self) -> list[int]:
         return list(np.argsort(-self.df())) if self.iterates else []
@@ -154,10 +160,10 @@ class ProjectionPath(PlanePath):
 
     @cached_property
     def loo(self) -> Floats | None:
-        return deletion.delete_rows(self.fit, self.data.sample, self.margin)
+        return deletion.delete_rows(self.fit, self.sample, self.margin)
 
     def without_folds(self, splits: Splits) -> Floats | None:
-        return deletion.delete_folds(self.fit, self.data.sample, splits, self.margin)
+        return deletion.delete_folds(self.fit, self.sample, splits, self.margin)
 
     def is_cheap(self, splits: Splits) -> bool:
         if not splits.leaves_one_out:
@@ -169,22 +175,22 @@ class ProjectionPath(PlanePath):
         suspects = np.flatnonzero(np.isnan(self.loo[candidate]))
         if not len(suspects):
             return suspects
-        return suspects[has_leverage_one(self.fit, self.data.sample.take(suspects))[candidate]]
+        return suspects[has_leverage_one(self.fit, self.sample.take(suspects))[candidate]]
 
     def leverage(self) -> Floats:
-        return deletion.leverage(self.fit, self.data.sample)
+        return deletion.leverage(self.fit, self.sample)
 
     def maps(self, X: Features) -> Iterable[Maps]:
-        return [self.fit.maps(self.data.sample, None if X is self.data.X else as_matrix(X))]
+        return [self.fit.maps(self.sample, None if X is self.data.X else lean_matrix(X))]
 
     def residual_maps(self) -> Iterable[Maps] | None:
-        residuals = self.fit.maps(self.data.sample, None).residuals()
+        residuals = self.fit.maps(self.sample, None).residuals()
         return (
             [residuals] if self.loo_is_free and residuals.diagonal().min() > self.margin else None
         )
 
     def span(self) -> Floats | None:
-        sample, gains = self.data.sample, self.fit.gains[0]
+        sample, gains = self.sample, self.fit.gains[0]
         columns = self.fit.scores(sample.X)[:, gains > 0] * np.sqrt(gains[gains > 0])
         if self.fit.intercept:
             columns = np.column_stack([np.full(len(sample), np.sqrt(self.fit.mean_gain)), columns])
@@ -206,19 +212,22 @@ class ShrinkagePath(ProjectionPath):
     @cached_property
     def loo(self) -> Floats | None:
         is_possible = self.loo_is_free or self.totals is not None
-        return self.rows.predict(self.data.sample) if is_possible else None
+        return self.rows.predict(self.sample) if is_possible else None
 
     def without_folds(self, splits: Splits) -> Floats | None:
-        p, size = self.data.X.shape[1], len(splits.rows) / len(splits)
-        can_subtract = self.totals is not None and not self.fit.moments.is_root
-        deletion_is_quicker = self.size * min(size, p) ** 2 * p < 15 * p**3 + 3e6
-        must_delete = self.depends_on_span_only or not can_subtract
-        if self.loo_is_free and (must_delete or deletion_is_quicker):
+        p, rows = self.data.X.shape[1], len(splits.rows) / len(splits)
+        if self.totals is None or self.fit.moments.is_root:
+            return super().without_folds(splits) if self.loo_is_free else None
+        by_deletion = 3 * rows * p**2 + (4 + self.size) * min(rows, p) ** 2 * p
+        if self.loo_is_free and by_deletion < self.problem.operations(p) + OPERATIONS_PER_FOLD:
             return super().without_folds(splits)
-        if self.totals is None or not can_subtract:
-            return None
         return deletion.subtract_folds(
-            self.totals, self.data.sample, splits, self.problem.planes, self.size, 30 * p**3
+            self.totals,
+            self.sample,
+            splits,
+            self.problem.planes,
+            self.size,
+            self.problem.operations(p),
         )
 
     def resampled(self, counts: Indices, X: Features) -> Floats | None:
@@ -261,7 +270,7 @@ class WidePath(PlanePath):
         self.loo_is_free = not problem.standardise
 
     def fitted(self) -> Floats:
-        return self.fit.dual.fitted() if self.data.sample.w.all() else super().fitted()
+        return self.fit.dual.fitted() if self.sample.w.all() else super().fitted()
 
     def df(self) -> Floats:
         return np.asarray(self.leverage().sum(axis=1))
@@ -274,7 +283,7 @@ class WidePath(PlanePath):
         if not self.loo_is_free:
             return None
         loo = self.fit.dual.delete_rows()
-        return loo if self.data.sample.w.all() else np.where(self.data.sample.w, loo, self.fitted())
+        return loo if self.sample.w.all() else np.where(self.sample.w, loo, self.fitted())
 
     def without_folds(self, splits: Splits) -> Floats | None:
         return self.fit.dual.delete_folds(splits) if self.loo_is_free else None
@@ -283,7 +292,7 @@ class WidePath(PlanePath):
         return self.loo_is_free or affordable(len(splits), self.operations)
 
     def rows_of_leverage_one(self, candidate: int) -> Indices:
-        return np.flatnonzero(self.data.sample.w * (self.fit.dual.alphas[candidate] == 0))
+        return np.flatnonzero(self.sample.w * (self.fit.dual.alphas[candidate] == 0))
 
     def leverage(self) -> Floats:
         return self.fit.dual.leverage()

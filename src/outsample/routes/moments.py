@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from outsample.data import Data, Features, as_matrix
+from outsample.data import Data, Features, lean_matrix
 from outsample.numerics.arrays import Floats, Folds, Indices
 from outsample.numerics.deletion import subtract_folds
 from outsample.numerics.linear import Planes
@@ -20,8 +20,8 @@ def predict_resampled(
     counts: Indices,
     X: Features,
 ) -> Floats:
-    planes = refit_reweighted(totals, path.data.sample, counts, solve, path.size)
-    return planes.predict(as_matrix(X)).reshape(path.size, len(counts), -1)
+    planes = refit_reweighted(totals, path.data.lean_sample, counts, solve, path.size)
+    return planes.predict(lean_matrix(X)).reshape(path.size, len(counts), -1)
 
 
 class MomentPath(Path):
@@ -29,9 +29,10 @@ class MomentPath(Path):
 
     def __init__(self, data: Data, size: int, intercept: bool = True) -> None:
         super().__init__(data, size)
-        self.totals = CrossProducts.if_tall(data.sample, intercept)
+        self.sample = data.lean_sample
+        self.totals = CrossProducts.if_tall(self.sample, intercept)
         self.moments, self.planes = solve_accurately(
-            self.solve, data.sample, intercept, self.totals
+            self.solve, self.sample, intercept, self.totals
         )
 
     def solve(self, moments: Moments) -> Planes | None:
@@ -43,7 +44,7 @@ class MomentPath(Path):
         raise NotImplementedError
 
     def predict(self, X: Features) -> Floats:
-        return self.planes.predict(as_matrix(X))
+        return self.planes.predict(lean_matrix(X))
 
     @cached_property
     def loo(self) -> Floats | None:
@@ -53,7 +54,7 @@ class MomentPath(Path):
         if self.totals is None or self.moments.is_root:
             return None
         return subtract_folds(
-            self.totals, self.data.sample, splits, self.solve, self.size, self.operations_per_solve
+            self.totals, self.sample, splits, self.solve, self.size, self.operations_per_solve
         )
 
     def resampled(self, counts: Indices, X: Features) -> Floats | None:

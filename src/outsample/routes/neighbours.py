@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from outsample.data import Data, Features, as_matrix, with_labels
+from outsample.data import Data, Features, as_matrix, is_thin, lean_matrix, with_labels
 from outsample.findings import Finding
 from outsample.models.base import is_count, is_number
 from outsample.numerics.arrays import Floats, Folds
@@ -54,7 +54,9 @@ class NeighbourPath(Path):
         if sparse.issparse(data.X) and self.power not in (1, 2):
             raise NoShortcut
         self.ks = np.array(ks)
-        self.rows = Neighbourhoods(data.sample.X, data.numbers, self.ks, self.rule, self.power)
+        is_lean = is_thin(data.X) and self.rule != "with_ties" and self.power == 2
+        self._read = lean_matrix if is_lean else as_matrix
+        self.rows = Neighbourhoods(self._read(data.X), data.numbers, self.ks, self.rule, self.power)
         self._broke_ties = False
 
     def _means(self, averages: Averages) -> Floats:
@@ -62,7 +64,7 @@ class NeighbourPath(Path):
         return averages.means[:, :, 0] if self.data.classes is None else with_labels(averages.means)
 
     def predict(self, X: Features) -> Floats:
-        return self._means(self.rows.at(as_matrix(X)))
+        return self._means(self.rows.at(self._read(X)))
 
     @cached_property
     def _own(self) -> Averages:
@@ -92,7 +94,7 @@ class NeighbourPath(Path):
         return [TIES] if self._broke_ties else []
 
     def maps(self, X: Features) -> Iterable[Maps]:
-        own = self.data.sample.X
+        own = self._read(self.data.X)
         for k in self.ks[:, None]:
-            impulses = Neighbourhoods(own, np.eye(len(own)), k, self.rule, self.power)
-            yield Maps.of_matrix(impulses.at(as_matrix(X)).means[0])
+            impulses = Neighbourhoods(own, np.eye(own.shape[0]), k, self.rule, self.power)
+            yield Maps.of_matrix(impulses.at(self._read(X)).means[0])

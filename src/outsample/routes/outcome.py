@@ -10,6 +10,7 @@ from outsample.findings import Finding
 from outsample.losses import DEVIANCE, POISSON, SQUARED, Loss
 from outsample.numerics.arrays import Floats
 from outsample.routes.attempts import Watch
+from outsample.routes.jobs import REFIT
 from outsample.routes.steps import Candidate
 
 
@@ -34,6 +35,15 @@ class Outcome:
     seconds: float = 0.0
     failure: str | None = None
     findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def is_scored(self) -> bool:
+        return not np.isnan(self.train_error)
+
+    def leave_to_refits(self, keep_df: bool) -> None:
+        """Drop the figures of a route that turned out not to serve this estimator."""
+        self.route, self.train_error, self.fit_error = REFIT, np.nan, np.nan
+        self.df = self.df if keep_df else np.nan
 
     def note(self, watch: Watch, share: float = 1.0) -> None:
         self.seconds += watch.seconds * share

@@ -14,7 +14,7 @@ from outsample.data import Data, Features, own_copy, require_numbers, widened
 from outsample.errors import InputError
 from outsample.models.fitting import final_estimator, fit_model, has_parts
 from outsample.numerics.arrays import Floats, Indices
-from outsample.routes.glm import TINY, df_of_refit
+from outsample.routes.glm import TINY
 from outsample.routes.path import Path
 
 
@@ -96,8 +96,7 @@ class Refit(Path):
         return np.maximum(softmax(scores, axis=1), TINY) if is_logistic else scores
 
     def df(self) -> Floats:
-        df = self._attribute("df_", None) or df_of_refit(self.estimator, self.data)
-        return np.array([df], dtype=np.float64)
+        return np.array([self._attribute("df_", np.nan)], dtype=np.float64)
 
     def chosen_columns(self, candidate: int) -> Indices | None:
         support = self._attribute("support_", None)

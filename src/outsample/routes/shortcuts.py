@@ -8,11 +8,12 @@ from outsample.data import Data
 from outsample.findings import Finding
 from outsample.losses import SQUARED, Loss
 from outsample.numerics.arrays import Floats
-from outsample.routes.attempts import Watch, attempt_on, watched
+from outsample.routes.attempts import Attempt, Watch, attempt_on, watched
 from outsample.routes.front import Front
 from outsample.routes.jobs import REFIT, Job, Part, fit_behind, whole_refit
 from outsample.routes.outcome import Outcome
-from outsample.routes.path import Path
+from outsample.routes.path import NoShortcut, Path
+from outsample.routes.sparsity import refits_are_quicker
 from outsample.splits import Splits
 
 # A solver has stopped far short if its fit is off by this share of the residuals' size.
@@ -92,8 +93,6 @@ class WholeFit:
             outcome.held_out = predicted
             outcome.note(self.watch, 1 / path.size)
             outcome.seconds += watch.seconds / path.size
-            if outcome.route == REFIT:  # the route's figures are not this estimator's
-                outcome.df = outcome.loo = outcome.train_error = outcome.fit_error = np.nan
         return dict(zip(self.part.members, outcomes, strict=True))
 
     def score(self, loss: Loss | None) -> list[Outcome]:
@@ -114,27 +113,32 @@ class WholeFit:
         if loss is not None:
             for outcome, own, candidate in zip(outcomes, fitted, candidates, strict=True):
                 outcome.score_training(own, self.data, loss, candidate)
-                outcome.route = REFIT if np.isnan(own.sum()) else outcome.route
+                if np.isnan(own.sum()):
+                    outcome.leave_to_refits(self.path.has_trace)
         for index in self.path.hardest_first():
             if np.isnan(fitted[index]).any():
                 continue
-            if self._solver_reaches(index, fitted[index]):
+            real, refit = self.path.as_its_solver_fits(index), None
+            if real is None:
+                refit = self._refit(index)
+                real = refit.predicted
+            if real is not None and self._is_near(fitted[index], real):
                 break
-            outcomes[index].route = REFIT
-            outcomes[index].findings.append(STOPS_SHORT)
+            outcome = outcomes[index]
+            outcome.leave_to_refits(self.path.has_trace)
+            outcome.findings.append(STOPS_SHORT)
             self.path.leave_to_refits(index)
+            if loss is not None and refit is not None and real is not None:
+                outcome.note(refit.watch)
+                outcome.score_training(real, self.data, loss, candidates[index])
         return outcomes
 
-    def _solver_reaches(self, index: int, optimum: Floats) -> bool:
-        real = self.path.as_its_solver_fits(index)
-        if real is None:
-            member, candidate = list(self.part.members.items())[index]
-            job = Job([], [whole_refit(member, candidate)])
-            real = attempt_on(job, self.data, self.data.X, self.data.rows, describe=False)[
-                member
-            ].predicted
-        if real is None:
-            return False
+    def _refit(self, index: int) -> Attempt:
+        member, candidate = list(self.part.members.items())[index]
+        job, data = Job([], [whole_refit(member, candidate)]), self.data
+        return attempt_on(job, data, data.X, data.rows, describe=False)[member]
+
+    def _is_near(self, optimum: Floats, real: Floats) -> bool:
         observed = self.data.numbers
         optimum, real = (
             each.reshape(len(observed), -1)[:, : observed.shape[1]] for each in (optimum, real)
@@ -149,6 +153,8 @@ class WholeFit:
         if not (splits.leaves_one_out or path.loo_is_free) or path.loo is None:
             return
         for index, outcome in enumerate(outcomes):
+            if outcome.route == REFIT:
+                continue
             if len(rows := path.rows_of_leverage_one(index)):
                 outcome.has_leverage_one = True
                 items = tuple(f"row {row}" for row in data.rows[rows])
@@ -157,7 +163,8 @@ class WholeFit:
                 outcome.loo = data.mean(loss.per_row(data.y, path.loo[index]))
 
 
-def fit_to_all_rows(job: Job, data: Data) -> list[WholeFit | Declined]:
+def fit_to_all_rows(job: Job, data: Data, n_fits: float = np.inf) -> list[WholeFit | Declined]:
+    """``n_fits`` is the number of refits of each candidate that its route would replace."""
     with watched(data.rows) as shared:
         front = job.fit_front(data)
     if shared.failure is not None:
@@ -165,6 +172,8 @@ def fit_to_all_rows(job: Job, data: Data) -> list[WholeFit | Declined]:
     fits: list[WholeFit | Declined] = []
     for part in job.parts:
         with watched(data.rows) as watch:
+            if refits_are_quicker(front, part, n_fits):
+                raise NoShortcut
             path = fit_behind(front, part)
         watch.seconds += shared.seconds / len(job.parts)
         watch.findings += shared.findings

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from outsample.data import Features, stack_rows, take_rows
+from outsample.data import Features, columns_of, stack_rows, take_rows
 from outsample.errors import InputError, counted, require_choice
 from outsample.inputs import find_gaps, read_features
-from outsample.missing import columns_of
 from outsample.models.base import is_count
 from outsample.numerics.arrays import Floats
 

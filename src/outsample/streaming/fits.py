@@ -182,11 +182,7 @@ def _all_but_one(folds: list[Any], n_tested: int) -> Iterator[Moments]:
 
 def rows_with_moments(moments: Moments) -> Sample:
     """Make a few weighted rows with these moments. Any linear model fits them as it would all."""
-    root = moments.centred
-    if not moments.is_root:
-        units = np.sqrt(np.maximum(np.diag(root), 0))
-        squares, vectors = np.linalg.eigh(root / np.outer(*[np.where(units > 0, units, 1)] * 2))
-        root = (vectors * np.sqrt(np.maximum(squares, 0))).T * units
+    root = moments.root()
     steps = root * np.sqrt(len(root) / moments.weight)
     rows = moments.origin + (moments.mean + np.vstack([steps, -steps]))
     return Sample(rows[:, :-1], rows[:, -1], np.full(len(rows), moments.weight / len(rows)))

@@ -13,6 +13,9 @@ from outsample.numerics.compiled.jit import loop
 # Both are in units in which the columns and the response have variance 1.
 OPTIMAL = 1e-12
 DEPENDENT = 1e-11
+CLEARLY_INDEPENDENT = 1e-2
+# A gradient costs more as the active set grows, so more columns then enter on each.
+ACTIVE_PER_ENTRY = 8
 
 
 @loop
@@ -136,30 +139,37 @@ def path(
                 count -= 1
                 continue
 
-            entering = _most_violating(
-                products, slot, active[:count], slopes, target, l1[c], gradient
-            )
-            if entering < 0:
+            entering = _violating(products, slot, active[:count], slopes, target, l1[c], gradient)
+            if not len(entering):
                 solutions[c] = slopes
                 break
-            if slot[entering] < 0:
-                if n_slots == len(products):
-                    return solutions
-                products[n_slots], slot[entering] = matrix @ matrix[entering], n_slots
-                n_slots += 1
-            active[count], signs[entering] = entering, np.sign(gradient[entering])
-            count = _enter(
-                lower, products[slot[entering]], active, count, l2[c, entering], slopes, signs
-            )
+            entering = entering[: 1 + count // ACTIVE_PER_ENTRY]
+            fresh = entering[slot[entering] < 0]
+            if n_slots + len(fresh) > len(products):
+                return solutions
+            if len(fresh):
+                products[n_slots : n_slots + len(fresh)] = matrix[fresh] @ matrix.T
+                slot[fresh] = n_slots + np.arange(len(fresh))
+                n_slots += len(fresh)
+            first = entering[0]
+            active[count], signs[first] = first, np.sign(gradient[first])
+            count = _enter(lower, products[slot[first]], active, count, l2[c, first], slopes, signs)
             if not 0 < count <= most:
                 return solutions
+            # Any of the others whose slope would take the wrong sign leaves again at once.
+            for column in entering[1 : 1 + most - count]:
+                active[count] = column
+                _extend(lower, products[slot[column]], active, count, l2[c, column])
+                if lower[count, count] > CLEARLY_INDEPENDENT:
+                    signs[column] = np.sign(gradient[column])
+                    count += 1
         else:
             return solutions
     return solutions
 
 
 @loop
-def _most_violating(
+def _violating(
     products: Floats,
     slot: Indices,
     active: Indices,
@@ -167,7 +177,8 @@ def _most_violating(
     target: Floats,
     l1: Floats,
     gradient: Floats,
-) -> int:
+) -> Indices:
+    """Return the columns that break the optimality conditions, the worst first."""
     for j in range(len(target)):
         gradient[j] = target[j]
     for column in active:
@@ -176,8 +187,6 @@ def _most_violating(
             gradient[j] -= slope * row[j]
     for column in active:
         gradient[column] = 0.0
-    entering, worst = -1, OPTIMAL * (1 + np.abs(slopes).sum())
-    for j in range(len(target)):
-        if abs(gradient[j]) - l1[j] > worst:
-            entering, worst = j, abs(gradient[j]) - l1[j]
-    return entering
+    excess = np.abs(gradient) - l1
+    columns = np.flatnonzero(excess > OPTIMAL * (1 + np.abs(slopes).sum()))
+    return columns[np.argsort(-excess[columns], kind="mergesort")]

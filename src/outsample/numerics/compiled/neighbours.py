@@ -11,6 +11,31 @@ TIE = 1e-9
 
 
 @loop
+def keep_nearest(
+    products: Floats, halves: Floats, first: int, scores: Floats, points: Indices
+) -> None:
+    """Offer the points from ``first`` on to each query's heap, whose root is its farthest.
+
+    Half a point's squared length, less its product with the query, ranks as its distance does.
+    """
+    length = scores.shape[1]
+    for query in range(len(products)):
+        row, heap, kept = products[query], scores[query], points[query]
+        for j in range(len(row)):
+            score, place = halves[first + j] - row[j], 0
+            if not score < heap[0]:
+                continue
+            while 2 * place + 1 < length:
+                child = 2 * place + 1
+                if child + 1 < length and heap[child + 1] > heap[child]:
+                    child += 1
+                if heap[child] <= score:
+                    break
+                heap[place], kept[place], place = heap[child], kept[child], child
+            heap[place], kept[place] = score, first + j
+
+
+@loop
 def _average(
     points: Indices, distances: Floats, totals: Floats, ks: Indices, rule: int, out: Floats
 ) -> tuple[bool, bool]:
