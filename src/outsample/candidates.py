@@ -14,8 +14,9 @@ from sklearn.base import clone
 from outsample.autogrid import automatic_values
 from outsample.data import Data
 from outsample.errors import InputError, listing, suggestion
+from outsample.models.design import FormulaDesign
 from outsample.models.fitting import has_parts
-from outsample.models.formula import Formula, FormulaDesign
+from outsample.models.formula import Formula
 from outsample.models.linear import LeastSquares
 from outsample.routes.steps import Candidate, Step, apply_changes, flatten
 

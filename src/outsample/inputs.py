@@ -12,6 +12,8 @@ from outsample.data import Features, columns_where, text_columns
 from outsample.errors import InputError, counted, listing, suggestion
 from outsample.numerics.arrays import Floats, Mask
 
+FEWEST_COLUMNS_TO_SUM = 30
+
 
 def names_an_identifier(name: Any) -> bool:
     """Tell whether a column's name is, or ends in, a word such as "id": ``user_id``, ``CaseID``."""
@@ -126,7 +128,7 @@ def find_gaps(X: Features, columns: list[Any]) -> dict[Any, Mask]:
     if isinstance(X, pd.DataFrame):
         # Column by column needs no copy, but is slow for many short ones.
         if text_columns(X) or len(columns) < X.shape[1] or len(X) > 20_000:
-            gaps = {name: _gaps_in(name, X[name].to_numpy()) for name in columns}
+            gaps = {name: _gaps_in(name, X[name]) for name in _suspects(X, columns)}
             return {name: mask for name, mask in gaps.items() if mask.any()}
         X = X.to_numpy(dtype=np.float64)
     if X.dtype.kind != "f":
@@ -145,9 +147,19 @@ def find_gaps(X: Features, columns: list[Any]) -> dict[Any, Mask]:
     return {name: mask for name, mask in gaps.items() if mask.any()}
 
 
-def _gaps_in(name: Any, values: np.ndarray) -> Mask:
+def _suspects(X: pd.DataFrame, columns: list[Any]) -> list[Any]:
+    """Clear many columns of numbers at once, by their sums."""
+    if len(columns) < FEWEST_COLUMNS_TO_SUM:
+        return columns
+    with np.errstate(invalid="ignore", over="ignore"):
+        sums = X.sum(numeric_only=True, skipna=False)
+    cleared = set(sums.index[np.isfinite(sums.to_numpy(np.float64))].tolist())
+    return [name for name in columns if name not in cleared]
+
+
+def _gaps_in(name: Any, values: Any) -> Mask:
     if values.dtype.kind == "f":
-        if np.isfinite(values).all():
+        if np.isfinite(values := np.asarray(values)).all():
             return np.zeros(0, dtype=bool)
         _refuse_infinities(f"Column {name!r} of X", values)
     return np.asarray(pd.isna(values))

@@ -10,8 +10,9 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
 from outsample.data import Features, columns_of
+from outsample.models.design import column_names, read_formula
 from outsample.models.fitting import active_steps, wrapped
-from outsample.models.formula import Formula, column_names, read_formula
+from outsample.models.formula import Formula
 from outsample.models.imputation import FillMissing
 from outsample.routes.transformers import select_columns
 

@@ -18,8 +18,9 @@ from outsample.errors import InputError, counted, listing, require_choice
 from outsample.findings import Check
 from outsample.inputs import find_gaps, read_column, read_features, read_weights
 from outsample.missing import REFUSED, UNUSED, fate_of_gaps, worst_fates
+from outsample.models.design import read_formula
 from outsample.models.fitting import wrapped
-from outsample.models.formula import Formula, read_formula
+from outsample.models.formula import Formula
 from outsample.models.imputation import FillMissing
 from outsample.numerics.arrays import Mask
 from outsample.response import (

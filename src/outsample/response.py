@@ -10,7 +10,8 @@ from sklearn.base import BaseEstimator, is_classifier
 from outsample.data import Features
 from outsample.errors import InputError, listing
 from outsample.inputs import read_column, read_numbers
-from outsample.models.formula import column_names, read_formula, response_of
+from outsample.models.design import column_names, read_formula
+from outsample.models.formula import response_of
 from outsample.numerics.arrays import Floats
 
 MOST_CLASSES = 1000

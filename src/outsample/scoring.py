@@ -11,6 +11,7 @@ from outsample.data import weighted_mean
 from outsample.errors import InputError, counted
 from outsample.findings import Check
 from outsample.inputs import read_column, read_numbers, read_weights
+from outsample.numerics.arrays import Floats
 from outsample.report.cells import number, percentage
 
 
@@ -68,12 +69,14 @@ def score(observed: Any, predicted: Any, *, sample_weight: Any = None) -> Score:
         values["sample_weight"] = read_weights(
             read_column("sample_weight", sample_weight, no_columns)
         )
-    complete = ~np.isnan(list(values.values())).any(axis=0)
-    y, f = values["observed"][complete], values["predicted"][complete]
-    w = values["sample_weight"][complete] if sample_weight is not None else np.ones(len(y))
-    if not w.any():
+    gaps = {name: mask for name, each in values.items() if (mask := np.isnan(each)).any()}
+    if gaps:
+        complete = ~np.any(list(gaps.values()), axis=0)
+        values = {name: each[complete] for name, each in values.items()}
+    y, f, w = values["observed"], values["predicted"], values.get("sample_weight")
+    if not (len(y) if w is None else w.any()):
         raise InputError("No row has an observation, a prediction and a weight above 0.")
-    dropped = {name: int(np.isnan(v).sum()) for name, v in values.items() if np.isnan(v).any()}
+    dropped = {name: int(mask.sum()) for name, mask in gaps.items()}
     checks = list(missing_values(len(y), n, dropped, {}))
 
     y_variance, f_variance = variance(y, w), variance(f, w)
@@ -86,12 +89,12 @@ def score(observed: Any, predicted: Any, *, sample_weight: Any = None) -> Score:
         checks.append(Check("constant_predictions", message))
     y_mean, f_mean = weighted_mean(y, w), weighted_mean(f, w)
     gain = weighted_mean((y - y_mean) * (f - f_mean), w) / f_variance
-    median = np.quantile(y, 0.5, weights=w if np.ptp(w) else None, method="inverted_cdf")
-    deviation = np.nan if np.isnan(y_variance) else weighted_mean(np.abs(y - median), w)
-    mse = weighted_mean(np.square(y - f), w)
+    deviation = np.nan if np.isnan(y_variance) else weighted_mean(np.abs(y - _median(y, w)), w)
+    errors = np.abs(y - f)
+    mse = weighted_mean(np.square(errors), w)
     return Score(
         r2=1 - mse / y_variance,
-        r2_absolute=1 - weighted_mean(np.abs(y - f), w) / deviation,
+        r2_absolute=1 - weighted_mean(errors, w) / deviation,
         correlation2=float(np.minimum(gain * gain * f_variance / y_variance, 1)),
         gain=gain,
         offset=y_mean - gain * f_mean,
@@ -99,3 +102,9 @@ def score(observed: Any, predicted: Any, *, sample_weight: Any = None) -> Score:
         n_rows=len(y),
         checks=tuple(checks),
     )
+
+
+def _median(values: Floats, weights: Floats | None) -> float:
+    if weights is None:  # either middle value gives the same mean deviation
+        return float(np.partition(values, len(values) // 2)[len(values) // 2])
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))

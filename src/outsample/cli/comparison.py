@@ -22,7 +22,8 @@ from outsample.files.tables import read_table
 from outsample.files.writing import write_text
 from outsample.findings import Check
 from outsample.losses import CLASS_LOSSES
-from outsample.models.formula import read_formula, response_of
+from outsample.models.design import read_formula
+from outsample.models.formula import response_of
 from outsample.report.machine import as_csv
 from outsample.report.page import Remarks
 from outsample.result import Assessment

@@ -12,7 +12,7 @@ from outsample.data import text_columns
 from outsample.errors import InputError, listing, suggestion
 from outsample.files.columns import find_column, why_left_out
 from outsample.files.sheet import Sheet
-from outsample.models.formula import read_formula
+from outsample.models.design import read_formula
 from outsample.report.page import Remarks
 from outsample.splitters import GapKFold, holdout
 

@@ -1,6 +1,5 @@
 """Evaluate a formula on a frame, with formulaic, so that any new row can be encoded."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,8 +13,8 @@ from formulaic.parser.types import Factor, Term
 from formulaic.transforms import basis_spline, stateful_transform
 from interface_meta import override
 
-from outsample.errors import InputError, require_memory
-from outsample.findings import UnseenLevelWarning
+from outsample.errors import InputError
+from outsample.models.levels import Levels
 from outsample.numerics.arrays import Floats
 
 NEITHER = (
@@ -35,8 +34,11 @@ class Coding:
     """What encoding learns from the training rows."""
 
     spec: Any
-    levels: dict[str, pd.Index] = field(default_factory=dict)
+    levels: Levels
     mean_codes: dict[tuple[str, bool], dict[str, float]] = field(default_factory=dict)
+
+    def names_of(self, term: Term) -> list[str]:
+        return [self.spec.column_names[j] for j in self.spec.term_indices[term]]
 
 
 class Encoder(PandasMaterializer):
@@ -64,16 +66,9 @@ class Encoder(PandasMaterializer):
         spec = self.coding.spec = matrix.model_spec
         columns = [j for term, indices in spec.term_indices.items() if term.degree for j in indices]
         try:
-            design = np.asarray(matrix.__wrapped__[:, columns], dtype=np.float64)
+            return np.asarray(matrix.__wrapped__[:, columns], dtype=np.float64)
         except (TypeError, ValueError) as error:
             raise InputError(NEITHER) from error
-        if not np.isfinite(design).all():
-            row, column = np.argwhere(~np.isfinite(design))[0]
-            raise InputError(
-                f"The term {spec.column_names[columns[column]]} is {design[row, column]} in the "
-                f"row labelled {self.data.index[row]}. Correct the value or change the term."
-            )
-        return design
 
     def values_of(self, factor: Factor) -> Any:
         """Return a factor's values before they are encoded."""
@@ -86,22 +81,9 @@ class Encoder(PandasMaterializer):
         if factor.metadata.kind is not Factor.Kind.CATEGORICAL or factor.metadata.encoded:
             return super()._encode_evaled_factor(factor, spec, drop_rows, reduced_rank)
         values = pd.Series(factor.values.__wrapped__)
-        if values.hasnans:
-            raise InputError(f"{factor.expr} has missing values. Drop or fill those rows.")
-        if factor.expr not in self.coding.levels:
-            self.coding.levels[factor.expr] = pd.Index(values.astype(object).unique())
-        levels = self.coding.levels[factor.expr]
-        require_memory(
-            len(values) * len(levels),
-            f"Encoding the {len(levels):,} levels of {factor.expr}",
-            "If it identifies rows or subjects, leave it out or pass it as groups.",
-        )
-        unseen = ~values.isin(levels).to_numpy()
+        _, unseen = self.coding.levels.read(factor.expr, values)
         if unseen.any():
-            warnings.warn(
-                UnseenLevelWarning.about(factor.expr, values[unseen], unseen), stacklevel=2
-            )
-            known = values.astype(object).mask(unseen, levels[0])
+            known = values.astype(object).mask(unseen, self.coding.levels.seen[factor.expr][0])
             factor = replace(factor, values=FactorValues(known, metadata=factor.metadata))
         codes = super()._encode_evaled_factor(factor, spec, drop_rows, reduced_rank)
         key = (factor.expr, reduced_rank)
@@ -116,14 +98,15 @@ class Encoder(PandasMaterializer):
         return {name: np.where(unseen, means[name], code) for name, code in codes.items()}
 
 
-def new_coding(terms: Any) -> Coding:
-    return Coding(ModelSpec(formula=terms, output="numpy", na_action="ignore"))
+def new_coding(terms: list[Term], levels: Levels) -> Coding:
+    formula = SimpleFormula(terms, _ordering="none")
+    return Coding(ModelSpec(formula=formula, output="numpy", na_action="ignore"), levels)
 
 
 def evaluate(factor: Factor, frame: pd.DataFrame) -> Any:
     """Return the values of one expression, such as a formula's left side."""
     try:
         with np.errstate(all="ignore"):
-            return Encoder(frame, new_coding(SimpleFormula([Term([factor])]))).values_of(factor)
+            return Encoder(frame, new_coding([Term([factor])], Levels())).values_of(factor)
     except FormulaicError as error:
         raise InputError(f"The formula cannot be evaluated: {error}") from error

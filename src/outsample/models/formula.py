@@ -5,49 +5,22 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import InputTags, Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from outsample.data import Data, Features, as_matrix
+from outsample.data import Data, Features
 from outsample.errors import InputError
 from outsample.inputs import read_features
 from outsample.models.base import read_fit_weights
+from outsample.models.design import FormulaDesign, column_names, formula_frame, read_formula
 from outsample.models.fitting import final_estimator, fit_model
 from outsample.models.linear import LeastSquares
-from outsample.numerics.arrays import Floats, Indices
+from outsample.numerics.arrays import Floats
 
 if TYPE_CHECKING:
     from outsample.models.terms import Terms
-
-
-def column_names(X: Features) -> tuple[str, ...]:
-    """Return the names by which formulas know the columns: x0, x1 and so on for an array."""
-    names = X.columns if isinstance(X, pd.DataFrame) else range(X.shape[1])
-    return tuple(name if isinstance(name, str) else f"x{name}" for name in names)
-
-
-def read_formula(formula: str, X: Features) -> "Terms":
-    from outsample.models.terms import parse
-
-    if not isinstance(formula, str):
-        raise InputError(f"formula={formula!r} must be a string, such as 'y ~ a + b'.")
-    return parse(formula, column_names(X))
-
-
-def formula_frame(X: Features, names: list[str]) -> pd.DataFrame:
-    """Return these columns as a formula should see them."""
-    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(as_matrix(X))
-    frame = frame.set_axis(list(column_names(X)), axis=1)[names]
-    # Powers of integers overflow, and formulaic does not know every dtype of text.
-    changes: dict[Any, Any] = {}
-    for name, dtype in frame.dtypes.items():
-        if dtype.kind in "iuf" and dtype != np.float64:
-            changes[name] = np.float64
-        elif dtype.kind in "OU" and dtype not in ("object", "str", "category"):
-            changes[name] = object
-    return frame.astype(changes) if changes else frame
 
 
 def response_of(terms: "Terms", X: Features) -> pd.Series:
@@ -60,61 +33,6 @@ def response_of(terms: "Terms", X: Features) -> pd.Series:
     if names == [terms.response_name] and names[0] in getattr(X, "columns", ()):
         return pd.Series(X[names[0]])
     return pd.Series(evaluate(terms.response[0].factors[0], formula_frame(X, names)))
-
-
-class FormulaDesign(TransformerMixin, BaseEstimator):
-    """The columns that a formula's right side makes, without its intercept."""
-
-    def __init__(self, formula: str) -> None:
-        self.formula = formula
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Floats | None = None) -> Self:
-        self.fit_transform(X, y, sample_weight)
-        return self
-
-    def fit_transform(self, X: Any, y: Any = None, sample_weight: Floats | None = None) -> Floats:
-        from outsample.models.encoding import Encoder, new_coding
-
-        self.terms_ = read_formula(self.formula, X)
-        self.columns_ = self.terms_.feature_columns(column_names(X))
-        self.coding_ = new_coding(self.terms_.features)
-        frame = formula_frame(X, self.columns_)
-        if sample_weight is None or sample_weight.all():
-            return _never_empty(Encoder(frame, self.coding_, sample_weight).encode())
-        counts = sample_weight > 0
-        Encoder(frame[counts], self.coding_, sample_weight[counts]).encode()
-        return self.transform(X)
-
-    def transform(self, X: Any) -> Floats:
-        from outsample.models.encoding import Encoder
-
-        self.terms_.feature_columns(column_names(X))
-        return _never_empty(Encoder(formula_frame(X, self.columns_), self.coding_).encode())
-
-    def factor_values(self, X: Any) -> dict[str, Any]:
-        """Return each row's level of each factor that is categorical."""
-        from outsample.models.encoding import Encoder
-
-        encoder = Encoder(formula_frame(X, self.columns_), self.coding_)
-        factors = {factor.expr: factor for term in self.terms_.features for factor in term.factors}
-        return {name: encoder.values_of(factors[name]) for name in self.coding_.levels}
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        names = self.coding_.spec.column_names
-        return np.array([names[j] for _, j in self._places()] or ["0"], dtype=object)
-
-    def terms(self) -> Indices:
-        """Number each column by its term."""
-        return np.array([term for term, _ in self._places()] or [0])
-
-    def _places(self) -> list[tuple[int, int]]:
-        terms = enumerate(self.coding_.spec.term_indices.items())
-        return [(number, j) for number, (term, columns) in terms if term.degree for j in columns]
-
-
-def _never_empty(design: Floats) -> Floats:
-    # Estimators refuse a matrix without columns, and "y ~ 1" has none.
-    return design if design.shape[1] else np.zeros((len(design), 1))
 
 
 def _estimator_has(method: str) -> Any:

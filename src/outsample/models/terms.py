@@ -42,12 +42,12 @@ class Terms:
         return None if self.response is None else str(self.response[0].factors[0].expr)
 
     def response_columns(self, columns: Sequence[str]) -> list[str]:
-        return [] if self.response is None else self._columns(self.response, columns)
+        return [] if self.response is None else self.columns_in(self.response, columns)
 
     def feature_columns(self, columns: Sequence[str]) -> list[str]:
-        return self._columns(self.features, columns)
+        return self.columns_in(self.features, columns)
 
-    def _columns(self, terms: Any, columns: Sequence[str]) -> list[str]:
+    def columns_in(self, terms: Any, columns: Sequence[str]) -> list[str]:
         known = set(columns)
         used: dict[str, None] = {}
         for factor in (factor for term in terms for factor in term.factors):

@@ -109,6 +109,15 @@ class LinearFit:
             leverage *= weights
         return leverage
 
+    def span(self, sample: Sample) -> Floats:
+        """Return weighted orthonormal columns onto which the first candidate projects y."""
+        first, kept = int(self.intercept), self.gains[0] > 0
+        directions = self.spectrum.directions[:, kept] * np.sqrt(self.gains[0, kept])
+        unit = Planes(self.moments.origin[:-1], directions.T, -self.moments.mean[:-1] @ directions)
+        mean = np.full((first, len(sample)), np.sqrt(self.mean_gain))
+        columns = np.vstack([mean, unit.predict(sample.X)])
+        return (columns if sample.weights is None else columns * np.sqrt(sample.weights)).T
+
     def maps(self, sample: Sample, X: Floats | None) -> Maps:
         """Return the maps from y to the predictions at X, or at the sample's own rows."""
         own = self.scores(sample.X)

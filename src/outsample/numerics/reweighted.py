@@ -62,13 +62,15 @@ def _products(sample: Sample, origin: Floats, counts: Indices) -> Floats:
         each = in_threads(lambda row: of_rows(np.flatnonzero(row), row[row > 0]), list(counts))
         return np.array(list(each))
     upper = np.triu_indices(width)
-    sums = np.zeros((len(counts), len(upper[0])))
-    for rows in row_blocks(len(sample), sums.shape[1]):
+
+    def sums_of(rows: slice) -> Floats:
         columns = np.ascontiguousarray(augmented(sample.take(rows), origin).T)
         pairs, start = np.empty((len(upper[0]), columns.shape[1])), 0
         for j, column in enumerate(columns):
             np.multiply(column, columns[j:], out=pairs[start : (start := start + width - j)])
-        sums += counts[:, rows].astype(np.float64) @ pairs.T
+        return counts[:, rows].astype(np.float64) @ pairs.T
+
+    sums = sum(in_threads(sums_of, row_blocks(len(sample), len(upper[0]), 1024)))
     products = np.empty((len(counts), width, width))
     products[:, upper[0], upper[1]] = products[:, upper[1], upper[0]] = sums
     return products

@@ -12,8 +12,8 @@ from sklearn.base import clone
 from outsample.data import Data, Features, columns_of, own_copy
 from outsample.findings import Finding
 from outsample.inputs import find_gaps
+from outsample.models.design import FormulaDesign
 from outsample.models.fitting import fit_transformer, keeps_columns
-from outsample.models.formula import FormulaDesign
 from outsample.numerics.arrays import Floats, Indices
 from outsample.numerics.maps import Maps
 from outsample.routes.composite import Transformed
@@ -34,7 +34,9 @@ class Front:
         self.stages = [data]
         for transformer in self.fitted:
             rows = self.stages[-1]
-            features = fit_transformer(transformer, rows.with_features(own_copy(rows.X)))
+            features = fit_transformer(
+                transformer, rows.with_features(_spared(transformer, rows.X))
+            )
             terms = rows.terms if keeps_columns(transformer) else None
             if type(transformer) is FormulaDesign:
                 terms = transformer.terms()
@@ -43,7 +45,7 @@ class Front:
 
     def transform(self, X: Features) -> Features:
         for transformer in self.fitted:
-            X = _indexable(transformer.transform(own_copy(X)))
+            X = _indexable(transformer.transform(_spared(transformer, X)))
         return X
 
     @cached_property
@@ -79,6 +81,11 @@ class Front:
             else each
             for each in findings
         ]
+
+
+def _spared(transformer: Any, X: Features) -> Features:
+    """Return features that this step may overwrite. A formula never does."""
+    return X if type(transformer) is FormulaDesign else own_copy(X)
 
 
 def _indexable(features: Features) -> Features:

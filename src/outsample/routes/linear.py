@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from outsample.data import Data, Features, as_matrix, lean_matrix
 from outsample.findings import Finding
-from outsample.models.base import is_number
+from outsample.models.base import is_count, is_number
 from outsample.numerics import deletion
 from outsample.numerics.arrays import EPS, Floats, Indices, Sample
 from outsample.numerics.dual import WideFit, fit_wide
@@ -36,6 +37,8 @@ class Settings:
     scaler: bool = False
     cutoff: float = 0.0
     solver: str = "auto"
+    stopping: tuple[float, int | None] | None = None
+    """On a sparse X the solver iterates, and one candidate can vouch only for those alike."""
 
     def problem(self, alphas: list[float]) -> Shrinkage:
         standardise = self.scaler or self.kind not in (Ridge, LinearRegression)
@@ -59,19 +62,18 @@ def match_ridge(steps: tuple[Step, ...]) -> Match | None:
     known = {"alpha", "fit_intercept", "copy_X", "solver", "tol", "max_iter", "random_state"}
     if not steps[-1].sets_only(known) or settings["solver"] not in DIRECT_SOLVERS:
         return None
-    if not is_number(settings["alpha"]):
+    alpha, tol, max_iter = settings["alpha"], settings["tol"], settings["max_iter"]
+    if not (is_number(alpha) and is_number(tol) and (max_iter is None or is_count(max_iter, 1))):
         return None
-    return _match(steps, float(settings["alpha"]), solver=settings["solver"])
+    return _match(steps, float(alpha), solver=settings["solver"], stopping=(tol, max_iter))
 
 
-def _match(
-    steps: tuple[Step, ...], alpha: float, cutoff: float = 0.0, solver: str = "auto"
-) -> Match | None:
+def _match(steps: tuple[Step, ...], alpha: float, **solving: Any) -> Match | None:
     intercept = steps[-1].settings["fit_intercept"]
     if not isinstance(intercept, bool | np.bool_):
         return None
     front, scaler = split_scaler(steps[:-1]) if intercept else (steps[:-1], False)
-    settings = Settings(steps[-1].kind, bool(intercept), scaler, cutoff, solver)
+    settings = Settings(steps[-1].kind, bool(intercept), scaler, **solving)
     return Match("linear", fit_linear, front, settings, alpha)
 
 
@@ -190,11 +192,7 @@ class ProjectionPath(PlanePath):
         )
 
     def span(self) -> Floats | None:
-        sample, gains = self.sample, self.fit.gains[0]
-        columns = self.fit.scores(sample.X)[:, gains > 0] * np.sqrt(gains[gains > 0])
-        if self.fit.intercept:
-            columns = np.column_stack([np.full(len(sample), np.sqrt(self.fit.mean_gain)), columns])
-        return np.asarray(columns * np.sqrt(sample.w)[:, None])
+        return self.fit.span(self.sample)
 
 
 class ShrinkagePath(ProjectionPath):

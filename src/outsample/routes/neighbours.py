@@ -17,6 +17,7 @@ from outsample.routes.steps import Step
 from outsample.splits import Splits
 
 POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}
+ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
 RULES = {"uniform": "exactly_k", "distance": "by_distance"}
 TIES = Finding(
     "tied_neighbours",
@@ -38,6 +39,8 @@ def match_k_neighbors(steps: tuple[Step, ...]) -> Match | None:
     known = {"n_neighbors", "weights", "algorithm", "leaf_size", "metric", "p", "n_jobs"}
     k, metric, weights = settings["n_neighbors"], settings["metric"], settings["weights"]
     if not steps[-1].sets_only(known) or not isinstance(metric, str) or not is_count(k, 1):
+        return None
+    if settings["algorithm"] not in ALGORITHMS or not is_count(settings["leaf_size"], 1):
         return None
     power = settings["p"] if metric == "minkowski" else POWERS.get(metric)
     if not is_number(power, 1) or not isinstance(weights, str) or weights not in RULES:

@@ -12,8 +12,9 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from sklearn.pipeline import Pipeline
 
 from outsample.data import Features
+from outsample.models.design import FormulaDesign, read_formula
 from outsample.models.fitting import active_steps, final_estimator
-from outsample.models.formula import Formula, FormulaDesign, estimator_for, read_formula
+from outsample.models.formula import Formula, estimator_for
 from outsample.splits import seeded
 
 

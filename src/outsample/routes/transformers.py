@@ -16,7 +16,7 @@ from sklearn.preprocessing import (
 from sklearn.utils import get_tags
 
 from outsample.data import Data, as_matrix
-from outsample.models.formula import FormulaDesign, formula_frame
+from outsample.models.design import FormulaDesign
 from outsample.models.splines import SplineBasis
 from outsample.routes.dependence import Dependence, Quantiles, Rule, counted_values, level_codes
 from outsample.routes.steps import Step
@@ -126,21 +126,16 @@ def select_columns(frame: pd.DataFrame, selection: Any) -> list[Any]:
 
 
 def _formula(design: FormulaDesign, data: Data) -> Dependence | None:
-    from outsample.models.encoding import Encoder
-
-    encoder = Encoder(formula_frame(data.X, design.columns_), design.coding_)
-    factors = {factor: None for term in design.terms_.features for factor in term.factors}
-    return Dependence.joint(_factor(factor, design, encoder, data) for factor in factors)
-
-
-def _factor(factor: Any, design: FormulaDesign, encoder: Any, data: Data) -> Dependence | None:
     from outsample.models.terms import learning_call
 
-    call = learning_call(factor)
-    if call is None:
-        if factor.expr not in design.coding_.levels:
-            return Dependence()
-        return Dependence((level_codes(encoder.values_of(factor), data.weights),))
+    levels = (level_codes(each, data.weights) for each in design.factor_values(data.X).values())
+    factors = {factor: None for term in design.terms_.features for factor in term.factors}
+    calls = {factor: call for factor in factors if (call := learning_call(factor))}
+    learnt = (_learnt_by(factor, call, design, data) for factor, call in calls.items())
+    return Dependence.joint([Dependence(tuple(levels)), *learnt])
+
+
+def _learnt_by(factor: Any, call: Any, design: FormulaDesign, data: Data) -> Dependence | None:
     if call.function in ("center", "scale", "standardize", "poly"):
         # Another centre adds multiples of what the term's other factors make without this one.
         terms = {
@@ -157,7 +152,7 @@ def _factor(factor: Any, design: FormulaDesign, encoder: Any, data: Data) -> Dep
         if call.function == "bs":
             n_knots += 2 - settings.get("degree", 3) - settings.get("include_intercept", False)
         at = np.linspace(0, 1, n_knots)
-    values = counted_values(encoder.values_of(call.argument), data.weights)
+    values = counted_values(design.encoder(data.X).values_of(call.argument), data.weights)
     return Dependence(quantiles=(Quantiles(values, at, distinct=call.function != "bs"),))
 
 

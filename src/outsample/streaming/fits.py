@@ -14,7 +14,7 @@ import pandas as pd
 from outsample.data import Data, as_matrix
 from outsample.errors import InputError, require_memory
 from outsample.findings import UnseenLevelWarning
-from outsample.models.formula import FormulaDesign
+from outsample.models.design import FormulaDesign
 from outsample.numerics.arrays import Floats, Sample
 from outsample.numerics.linear import Planes, Shrinkage
 from outsample.numerics.moments import CrossProducts, Moments, Root, typical_row

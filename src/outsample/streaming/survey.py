@@ -10,7 +10,7 @@ import pandas as pd
 from outsample.autogrid import MOST_ROWS, sampled_rows
 from outsample.criteria import Totals
 from outsample.errors import LimitError
-from outsample.models.formula import FormulaDesign
+from outsample.models.design import FormulaDesign
 from outsample.numerics.arrays import EPS, Indices
 from outsample.streaming.rows import Chunk, Rows
 
