@@ -7,6 +7,7 @@ the worst gaps; ``run.py`` also checks that the answers agree.
 import sys
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from sklearn import linear_model as lm
 from sklearn import model_selection as ms
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import r2_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -116,13 +118,70 @@ def bootstrap(function, X, y):
     )
 
 
+def search_cv(X, y):
+    return tuple(
+        partial(kind(SCALED, {"ridge__alpha": ALPHAS}, scoring=MSE).fit, X, y)
+        for kind in (ms.GridSearchCV, osm.SearchCV)
+    )
+
+
+def thin(X):
+    return sparse.csr_array(X * (np.quantile(X, 0.95, 0) < X))
+
+
+def smoother(X, y):
+    X = X[:3000, : len(y) // 2]
+    design = np.column_stack([np.ones(len(X)), X])
+    return (
+        lambda: design @ np.linalg.pinv(design),
+        lambda: osm.smoother_matrix(osm.LeastSquares(), X),
+    )
+
+
+def new_noise(function, model, X, y):
+    responses = y + np.random.default_rng(0).normal(size=(30, len(y)))
+    return (
+        lambda: [model.fit(X, each).predict(X) for each in responses],
+        lambda: function(model, X, y, sigma2=1.0, n_boot=30),
+    )
+
+
+def simulation(X, y):
+    n, p = X.shape
+    scenario = osm.Scenario(lambda X: X[:, 0], lambda rng, n: rng.normal(size=(n, p)), n)
+
+    def peer():
+        rng = np.random.default_rng(0)
+        test = scenario.sample_x(rng, 2000)
+        for _ in range(20):
+            X = scenario.sample_x(rng, n)
+            y = X[:, 0] + rng.normal(size=n)
+            for model in (lm.Ridge(alpha).fit(X, y) for alpha in ALPHAS):
+                model.predict(X), model.predict(test)
+
+    return peer, lambda: osm.simulate(osm.grid(lm.Ridge(), alpha=ALPHAS), scenario, n_sets=20)
+
+
+def targets(X, y):
+    Y = y[:, None] + y.std() * np.random.default_rng(0).normal(size=(len(y), 300))
+    models = osm.grid(lm.Ridge(), alpha=ALPHAS)
+    return (
+        lambda: lm.RidgeCV(ALPHAS, alpha_per_target=True).fit(X, Y),
+        lambda: osm.assess_targets(models, X, Y, cv="loo", nested=False),
+    )
+
+
+def fit_and_predict(peer, ours, X, y):
+    return lambda: peer.fit(X, y).predict(X), lambda: ours.fit(X, y).predict(X)
+
+
 JOBS = {
     "ridge, leave-one-out": ridge_cv,
     "with weights": lambda X, y: ridge_cv(X, y, sample_weight=1 + np.arange(len(y)) % 3),
     "on a polars frame": lambda X, y: ridge_cv(pl.DataFrame(X), y),
-    "on a sparse matrix": lambda X, y: ridge_cv(
-        sparse.csr_array(X * (np.quantile(X, 0.95, 0) < X)), y
-    ),
+    "on a sparse matrix": lambda X, y: ridge_cv(thin(X), y),
+    "one sparse ridge fit": lambda X, y: one_model(lm.Ridge(), thin(X), y),
+    "`SearchCV`": search_cv,
     "scaler + ridge": lambda X, y: search(SCALED, X, y, ridge__alpha=ALPHAS),
     "with 20 groups": lambda X, y: search(
         SCALED, X, y, {"groups": np.arange(len(y)) % 20}, ms.LeaveOneGroupOut(), ridge__alpha=ALPHAS
@@ -146,6 +205,8 @@ JOBS = {
     "neighbours": lambda X, y: search(
         KNeighborsRegressor(), X[:10_000], y[:10_000], n_neighbors=[1, 5, 25]
     ),
+    "one neighbours fit": lambda X, y: one_model(KNeighborsRegressor(), X[:10_000], y[:10_000]),
+    "one kernel ridge fit": lambda X, y: one_model(KernelRidge(kernel="rbf"), X[:2000], y[:2000]),
     "logistic path": logistic,
     "one logistic fit": lambda X, y: one_model(lm.LogisticRegression(), X, y > np.median(y)),
     "multinomial path": lambda X, y: logistic(X, y, 3),
@@ -158,6 +219,15 @@ JOBS = {
     "`learning_curve`": learning,
     "`validate`": lambda X, y: bootstrap(osm.validate, X, y),
     "`bias_variance`": lambda X, y: bootstrap(osm.bias_variance, X, y),
+    "`smoother_matrix`": smoother,
+    "`optimism` of ridge": partial(new_noise, osm.optimism, lm.Ridge()),
+    "`effective_df` of the lasso": partial(new_noise, osm.effective_df, lm.Lasso(3)),
+    "`simulate`": simulation,
+    "`assess_targets`": targets,
+    "`LeastSquares.fit`": partial(fit_and_predict, lm.LinearRegression(), osm.LeastSquares()),
+    "`KNearest.fit`": lambda X, y: fit_and_predict(
+        KNeighborsRegressor(), osm.KNearest(), X[:10_000], y[:10_000]
+    ),
 }
 
 

@@ -142,7 +142,7 @@ def test_columns_follow_the_stated_rules(tmp_path, command):
         "patient_id": "an identifier",
         "day": "dates",
         "one": "constant",
-        "name": "text with 40 values",
+        "name": "text with too many different values",
         "note": "mostly empty",
     }
     assert facts["table"][0]["df"] == 1 + 1 + 2 + 2

@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import outsample as osm
+from outsample.models.design import FormulaDesign
 
 
 @pytest.fixture
@@ -142,3 +143,29 @@ def test_a_formula_may_name_the_columns_of_an_array(frame):
 def test_bad_formulas_are_explained(frame, models, options, message):
     with pytest.raises(osm.InputError, match=message):
         osm.assess(models, frame, **options)
+
+
+@pytest.mark.parametrize(
+    "right_side",
+    [".", "g + a - 1", "kind + a * g + flag", "count + a:g + a", "C(count) + count + one + kind"],
+)
+def test_columns_and_their_names_are_those_of_formulaic(frame, right_side):
+    frame = frame.drop(columns="y").assign(
+        kind=pd.Categorical(["z", "b", "m"] * 12, ["z", "unused", "m", "b"]),
+        flag=np.arange(36) % 4 == 0,
+        count=np.arange(36) % 5,
+        one="same",
+        mixed=pd.Series([3, 1] * 18, dtype="category"),
+    )
+    expected = formulaic.model_matrix(right_side, frame.astype({"count": float}))
+    expected = expected.drop(columns="Intercept", errors="ignore")
+    design = FormulaDesign(f"~ {right_side}")
+    np.testing.assert_array_equal(design.fit_transform(frame), expected.to_numpy(float))
+    assert list(design.get_feature_names_out()) == list(expected.columns)
+    np.testing.assert_array_equal(design.transform(frame.iloc[::-7, ::-1]), expected[::-7])
+
+
+def test_text_where_numbers_were_fitted_is_named(frame):
+    model = osm.Formula("y ~ a + g").fit(frame)
+    with pytest.raises(osm.InputError, match="'a' was fitted as numbers"):
+        model.predict(frame.astype({"a": str}))

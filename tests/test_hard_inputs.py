@@ -113,7 +113,8 @@ def random_case(seed):
     (X, y), kind = awkward_data(rng), pick(rng, *["numbers"] * 6, "classes", "classes", "counts")
     n, options = len(y), {}
     if kind != "numbers":
-        y = np.argsort(np.argsort(y)) * (2 if kind == "classes" else 5) // n
+        n_values = 5 if kind == "counts" else 3 if seed % 10 in (2, 4, 5, 6, 9) else 2
+        y = np.argsort(np.argsort(y)) * n_values // n
     model, values = random_model(rng, X, kind)
     if not rng.integers(5):
         X = (

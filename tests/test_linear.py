@@ -132,3 +132,14 @@ def test_a_tall_path_takes_less_memory_than_its_features():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.nbytes
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("intercept", [True, False])
+def test_one_penalty_on_wide_rows_equals_the_same_in_a_grid(scheme, intercept):
+    X, y = regression(10, 24, 40)
+    options, model = schemes(10, 24)[scheme], Ridge(3, fit_intercept=intercept)
+    alone = assert_equals_refitting([model], X, y, **options).table
+    among = osm.assess(osm.grid(model, alpha=[3, 9]), X, y, **options).table
+    columns = ["df", "loo", "cv_se"]
+    np.testing.assert_allclose(alone[columns].iloc[0], among[columns].iloc[0], rtol=1e-8)

@@ -98,3 +98,10 @@ def test_the_search_widens_an_irrelevant_column_and_respects_groups():
     twice = np.vstack([X, X])[:, :1], np.append(y, y)
     by_group = osm.KernelSmoother().fit(*twice, groups=np.arange(200) % 100).bandwidth_
     assert by_group == pytest.approx(osm.KernelSmoother().fit(X[:, :1], y).bandwidth_, rel=0.01)
+
+
+@pytest.mark.parametrize("spread", [1, 1e9])
+def test_a_search_by_products_spans_tiles_and_survives_far_clusters(spread):
+    X, y = regression(9, 1300, 14)
+    X[:, 0] = spread * (np.arange(1300) % 3)
+    assert_equals_refitting([osm.KNearest(1), osm.KNearest(9)], X, y, cv=3)

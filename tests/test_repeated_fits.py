@@ -128,3 +128,14 @@ def test_work_beyond_memory_is_refused_before_any_resample():
     rows = np.arange(40_000.0)
     with pytest.raises(osm.InputError, match=r"13 GB.*Nystroem"):
         osm.bias_variance(KernelRidge(kernel="rbf"), rows, rows)
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(80) % 3])
+@pytest.mark.parametrize("model", ROUTED[2:4], ids=repr)
+def test_new_responses_by_a_route_equal_refits(model, weights):
+    refitted = type("Subclass", (type(model),), {})(**model.get_params())
+    quick, slow = (
+        osm.effective_df(each, X, y, sigma2=1, n_boot=10, sample_weight=weights)
+        for each in (model, refitted)
+    )
+    assert quick.estimate == pytest.approx(slow.estimate, rel=1e-7)

@@ -142,3 +142,11 @@ def test_a_randomised_pca_is_left_to_itself():
     X, y = regression(10, 600, 80)
     model = make_pipeline(PCA(3, random_state=0), LinearRegression())
     assert assert_equals_refitting([model], X, y, cv=2).table["route"].iloc[0] == "refit"
+
+
+@pytest.mark.parametrize("shape", [(150, 90), (70, 200)])
+def test_a_lasso_that_enters_many_columns_at_once_equals_refitting(shape):
+    X, y = regression(7, *shape)
+    models = [Lasso(0.05, **TIGHT), ElasticNet(0.1, **TIGHT)]
+    result = assert_equals_refitting(models, X, y, cv=3)
+    assert (result.table["df"] > 40).all()

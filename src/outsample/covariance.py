@@ -1,6 +1,7 @@
 """`effective_df` and `optimism`: what a fit owes to the noise in its own rows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -143,17 +144,21 @@ class _Study:
             )
         self.problem, self.running = problem, Running.read("auto", n_jobs)
         self.fitter = Fitter(problem.candidates, problem.data, self.running)
-        self.fitted = self.fitter.once()
-        self.fitter.troubles.require_any(self.fitted)
+
+    @cached_property
+    def fitted(self) -> Floats:
+        fitted = self.fitter.once()
+        self.fitter.troubles.require_any(fitted)
+        return fitted
 
     def reference(self, judging: Judging, mean: Any) -> Reference:
-        candidates, data = self.problem.candidates, self.problem.data
+        candidates, data, fitted = self.problem.candidates, self.problem.data, self.fitted
         is_gaussian = data.classes is None and judging.loss is not POISSON
         if is_gaussian and judging.sigma2 is not None:
-            found = Reference(self.fitted[0], judging.sigma2)
+            found = Reference(fitted[0], judging.sigma2)
         else:
             comparison = compare(candidates, data, judging, running=self.running)
-            found = reference_from(comparison, candidates, data, self.fitted)
+            found = reference_from(comparison, candidates, data, fitted)
         return found if mean is None else replace(found, mean=self._read_mean(mean, is_gaussian))
 
     def _read_mean(self, mean: Any, is_gaussian: bool) -> Floats:

@@ -71,8 +71,7 @@ def reference_from(
     is_searched = any(candidate.tunes_itself for candidate in candidates)
     if not is_searched and (numbers.columns["df"] <= data.n_weighted / 2).all():
         return Reference(fitted[best], numbers.sigma2)
-    squared = SQUARED.per_row(comparison.held_out.observed, comparison.held_out.predictions[best])
-    estimates = [np.average(squared, weights=comparison.held_out.weights)]
+    estimates = [comparison.held_out.means(SQUARED)[best]]
     if (columns := _plain_columns(data)) is not None:
         line = Shrinkage.least_squares().fit(data.sample)
         residuals, n = data.y - line.planes.predict(columns)[0], data.n_weighted

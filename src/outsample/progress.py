@@ -15,7 +15,7 @@ SECONDS_BEFORE_SHOWING = 1.0
 _outermost = threading.Lock()
 
 
-def tracked(items: Iterable[Item], total: int, what: str = "Fitting") -> Iterator[Item]:
+def tracked(items: Iterable[Item], total: int) -> Iterator[Item]:
     """Yield the items. Work nested within them, such as an inner search, gets no bar."""
     if total < 2 or not _is_watched() or not _outermost.acquire(blocking=False):
         yield from items
@@ -24,7 +24,7 @@ def tracked(items: Iterable[Item], total: int, what: str = "Fitting") -> Iterato
         start, rest = time.monotonic(), iter(items)
         for done, item in enumerate(rest):
             if time.monotonic() - start > SECONDS_BEFORE_SHOWING and done + 1 < total:
-                yield from _with_bar(chain([item], rest), done, total, what)
+                yield from _with_bar(chain([item], rest), done, total)
             else:
                 yield item
     finally:
@@ -36,9 +36,9 @@ def _is_watched() -> bool:
     return parent_process() is None and (is_terminal or "ipywidgets" in sys.modules)
 
 
-def _with_bar(items: Iterable[Item], done: int, total: int, what: str) -> Iterable[Item]:
+def _with_bar(items: Iterable[Item], done: int, total: int) -> Iterable[Item]:
     from rich.console import Console
     from rich.progress import track
 
     console = Console(stderr=True)
-    return track(items, what, total, completed=done, console=console, transient=True)
+    return track(items, "Fitting", total, completed=done, console=console, transient=True)

@@ -166,7 +166,11 @@ class Assessment(Reported):
         "predictions", "calibration", "residuals" or "leverage" for the candidate ``name``, by
         default the chosen one. "fit" is drawn against ``column``.
         """
-        return draw_one(self._pictures(self._index(name), column), kind, ax)
+        member = self._index(name)
+        pictures = Assessment._pictures(self, member)
+        if not pictures or kind not in (None, *pictures):  # only the candidate's own need a fit
+            pictures = self._pictures(member, column)
+        return draw_one(pictures, kind, ax)
 
     def messages(self) -> list[str]:
         return [*self._remarks.notes, *super().messages()]
@@ -179,7 +183,7 @@ class Assessment(Reported):
         notes = [*self._remarks.notes, *self._notes(), *self._numbers.blanks]
         if self._remarks.first_row and any(re.search(r"rows? \d", c.message) for c in self.checks):
             notes.append(f"Checks count rows from 0, which is {self._remarks.first_row}.")
-        return comparison_page(self._facts(), notes, self.checks, self._verdict())
+        return comparison_page(self._facts(), notes, self.checks, self.verdict)
 
     def _facts(self) -> dict[str, Any]:
         problem, judging, table = self._problem, self._numbers.judging, self.table
@@ -202,7 +206,9 @@ class Assessment(Reported):
             "table": table.assign(grid=[each.grid or "" for each in problem.candidates]),
         }
 
-    def _verdict(self) -> str:
+    @property
+    def verdict(self) -> str:
+        """The choice, and the error to expect of it, in a sentence."""
         problem, numbers = self._problem, self._numbers
         loss = numbers.judging.loss
         if problem.data.classes is None:

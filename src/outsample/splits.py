@@ -131,9 +131,18 @@ def leave_one_out(data: Data) -> Splits:
     n = len(data)
     if data.groups is not None:
         units = _units(data)
-        by_group = _from_ids(units, f"leave-one-group-out ({units.max() + 1:,} groups)")
+        by_group = _from_ids(units, leaving_groups_out(units.max() + 1))
         return replace(by_group, by_single_units=True)
     return Splits(np.arange(n), np.arange(n + 1), n, "leave-one-out", by_single_units=True)
+
+
+def leaving_groups_out(n_groups: int) -> str:
+    return f"leave-one-group-out ({n_groups:,} groups)"
+
+
+def in_folds(n_folds: int, n_groups: int | None) -> str:
+    groups = "" if n_groups is None else f" of {n_groups:,} whole groups"
+    return f"{n_folds}-fold cross-validation{groups}"
 
 
 def seeded(splitter: Any, seed: int) -> Any:
@@ -160,12 +169,11 @@ def _shuffled_folds(n_folds: int, data: Data, seed: int) -> Splits:
     units = _units(data)
     sizes = np.bincount(units)
     require_enough(n_folds, len(sizes), "row" if data.groups is None else "group")
-    scheme = f"{n_folds}-fold cross-validation"
+    scheme = in_folds(n_folds, None if data.groups is None else len(sizes))
     if data.classes is not None:
         scheme = f"stratified {scheme}"
     codes = _strata(data)
     if data.groups is not None or np.bincount(codes).min() < n_folds:
-        scheme += "" if data.groups is None else f" of {len(sizes):,} whole groups"
         return _from_ids(balanced_folds(_class_counts(units, codes), n_folds, seed)[units], scheme)
     if data.classes is None:
         return _from_ids(shuffled_ids(len(data), n_folds, seed), scheme)

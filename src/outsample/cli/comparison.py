@@ -16,7 +16,7 @@ from outsample.cli.output import Output, tell
 from outsample.cli.roles import Plan, Roles, plan_columns, read_scheme, sentences
 from outsample.cli.streamed import compare_streamed, is_too_large
 from outsample.errors import InputError, counted
-from outsample.files.columns import find_column, like, usable
+from outsample.files.columns import Unused, find_column, like, usable
 from outsample.files.sheet import Reading, Sheet
 from outsample.files.tables import read_table
 from outsample.files.writing import write_text
@@ -134,7 +134,7 @@ def _subjects(sheet: Sheet, roles: Roles, plan: Plan) -> Iterator[Check]:
     """`assess` never sees a column that was left out, so it cannot suspect that one."""
     for name, why in plan.left_out.items() if roles.groups is None and not roles.folds else ():
         column = sheet.frame[name]
-        is_label = why == "an identifier" or why.startswith("text")
+        is_label = why in (Unused.IDENTIFIER, Unused.FREE_TEXT)
         if is_label and column.count() > FEWEST_ROWS_PER_SUBJECT * column.nunique():
             yield Check(
                 "possible_groups",

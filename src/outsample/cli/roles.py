@@ -10,7 +10,7 @@ from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold, Time
 
 from outsample.data import text_columns
 from outsample.errors import InputError, listing, suggestion
-from outsample.files.columns import find_column, why_left_out
+from outsample.files.columns import Unused, find_column, why_left_out
 from outsample.files.sheet import Sheet
 from outsample.models.design import read_formula
 from outsample.report.page import Remarks
@@ -89,7 +89,7 @@ class Plan:
 
     responses: list[str]
     features: list[str]
-    left_out: dict[str, str]
+    left_out: dict[str, Unused]
     y: str | None
 
     def remarks(self, frame: pd.DataFrame) -> Remarks:
@@ -128,11 +128,11 @@ def plan_columns(
         others = [name for name in names if name not in taken]
         reasons = {name: why_left_out(name, frame[name], name == names[0]) for name in others}
         # Numbers with a stray word look like free text, yet must be an error and not be dropped.
-        reasons |= {n: None for n in sheet.faults if str(reasons.get(n)).startswith("text")}
-        reasons |= {n: None for n, why in reasons.items() if is_glimpse and why == "constant"}
+        reasons |= {n: None for n in sheet.faults if reasons.get(n) is Unused.FREE_TEXT}
+        reasons |= {n: None for n, why in reasons.items() if is_glimpse and why is Unused.CONSTANT}
         left_out = {n: why for n, why in reasons.items() if why and n not in roles.categorical}
         features = [name for name in others if name not in left_out]
-        features = features or [name for name, why in left_out.items() if why == "row numbers"]
+        features = features or [name for name, why in left_out.items() if why is Unused.ROW_NUMBERS]
     # Read against the features, a formula's "." stands for those alone.
     narrow = frame.head(0)[list(dict.fromkeys([*responses, *features]))]
     named = [c for each in formulas for c in read_formula(each.text, narrow).feature_columns(names)]

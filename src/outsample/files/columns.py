@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from enum import StrEnum
 from itertools import compress
 
 import pandas as pd
@@ -36,27 +37,36 @@ def find_column(option: str, name: str, columns: Iterable[str]) -> str:
     return found[0]
 
 
-def why_left_out(name: str, column: pd.Series, is_first: bool) -> str | None:
+class Unused(StrEnum):
+    """Why a column is no feature, in the words of a report."""
+
+    EMPTY = "mostly empty"
+    DATES = "dates"
+    CONSTANT = "constant"
+    ROW_NUMBERS = "row numbers"
+    IDENTIFIER = "an identifier"
+    FREE_TEXT = "text with too many different values"
+
+
+def why_left_out(name: str, column: pd.Series, is_first: bool) -> Unused | None:
     """Say why a column is no feature unless it is asked for by name."""
     some = column.head(ROWS_LOOKED_AT).dropna()
     if column.isna().mean() > 0.5:
-        return "mostly empty"
+        return Unused.EMPTY
     if is_date(some) or (DATE_NAME.search(name) and some.dtype.kind in "iuf"):
-        return "dates"
+        return Unused.DATES
     if some.nunique() < 2 and column.nunique() < 2:
-        return "constant"
+        return Unused.CONSTANT
     counts_up = some.dtype.kind in "iuf" and some.is_unique and not (some % 1).any()
     is_unnamed = UNNAMED.fullmatch(name) and (name[0] != "X" or some.is_monotonic_increasing)
     if counts_up and (is_unnamed or ROW_NUMBER.fullmatch(name)) and (is_first or name[0] != "X"):
-        return "row numbers"
+        return Unused.ROW_NUMBERS
     if names_an_identifier(name):
-        return "an identifier"
+        return Unused.IDENTIFIER
     if some.dtype.kind not in "biuf":
-        n_levels = column.nunique()
-        if n_levels > min(max(column.count() / 2, FEWEST_LEVELS_OF_A_LABEL), MOST_LEVELS):
-            return f"text with {n_levels:,} values"
-        if n_levels == column.count():
-            return "text that differs in every row"
+        n_levels, n_rows = column.nunique(), column.count()
+        if n_levels > min(max(n_rows / 2, FEWEST_LEVELS_OF_A_LABEL), MOST_LEVELS, n_rows - 1):
+            return Unused.FREE_TEXT
     return None
 
 

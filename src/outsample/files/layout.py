@@ -135,11 +135,9 @@ def _footer(frame: pd.DataFrame) -> np.ndarray:
     for row in range(len(frame) - 1, max(len(frame) - MOST_FOOTER_ROWS, 0), -1):
         cells = frame.iloc[row].dropna()
         label = str(cells.iloc[0]).strip()
-        is_unique = (frame[cells.index[0]] == cells.iloc[0]).sum() == 1
         stands_alone = list(cells.index) == [0] and frame.iloc[0].count() > 1
-        is_note = stands_alone and is_unique and not NUMBER.fullmatch(label)
-        is_total = is_unique and SUMMARY.fullmatch(label)
-        if not (is_note or is_total):
+        is_apart = SUMMARY.fullmatch(label) or (stands_alone and not NUMBER.fullmatch(label))
+        if not is_apart or (frame[cells.index[0]] == cells.iloc[0]).sum() > 1:
             break
         marked[row] = True
     return marked

@@ -53,8 +53,6 @@ def read_text(raw: bytes, reading: Reading) -> Sheet:
 
 
 def _encoding(raw: bytes) -> str:
-    if raw.isascii() and b"\0" not in raw[:100]:
-        return "utf_8"
     best = charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS, threshold=1.0).best()
     if best is None:
         raise InputError("it is no text in a known encoding. Name the encoding with --encoding.")

@@ -27,6 +27,12 @@ def shifted(X: Any, origin: Floats) -> Any:
     return X - sparse.csr_array(origin[None])[np.zeros(X.shape[0], np.intp)] if origin.any() else X
 
 
+def rows_by_label(labels: Indices) -> list[Indices]:
+    """Return the rows of each label that is present, in the labels' order."""
+    order = np.argsort(labels, kind="stable")
+    return list(np.split(order, np.flatnonzero(np.diff(labels[order])) + 1))
+
+
 @dataclass(frozen=True)
 class Sample:
     """Rows to fit. ``X`` may have any numeric dtype: kernels widen it a block at a time.

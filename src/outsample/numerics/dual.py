@@ -24,7 +24,7 @@ from outsample.numerics.spectrum import WORST_CONDITION, varying_columns
 # Beyond this even a direct solve is mostly rounding, and only the estimator knows its own.
 WORST_KERNEL_CONDITION = 1e11
 MOST_PENALTIES_BY_CHOLESKY = 4
-MOST_ROWS_ON_ONE_THREAD = 1500
+MANY_ROWS = 1500
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,10 @@ class DualFit:
         """Return tr(S S), from ``I - S = alpha M``."""
         if self.is_spectral:
             squares = np.square(self.gains).sum(axis=1)
-        else:  # a few columns of M stand for all, since each costs as much as n rows' leverages
-            columns = self.vectors @ self.vectors[:: 1 + len(self.vectors) // 100].T
-            squares = np.square(columns).sum(axis=0).mean() * len(self.vectors)
+        else:  # of a large M a few columns stand for all, which would cost more than the fit
+            n = len(self.vectors)
+            columns = self.vectors @ self.vectors[:: n // 100 if n > MANY_ROWS else 1].T
+            squares = np.square(columns).sum(axis=0).mean() * n
         shortfall = 2 * self._diagonal.sum(axis=1) - self.alphas * squares
         return np.asarray(len(self.sample) - self.alphas * shortfall)
 
@@ -118,7 +119,7 @@ def _inverse_root(kernel: Floats, alpha: float) -> Floats:
     """Return V with ``V V' = (kernel + alpha I)^-1``."""
     system = kernel.copy()
     system.flat[:: len(system) + 1] += alpha
-    with one_thread(only_scipys=True) if len(system) < MOST_ROWS_ON_ONE_THREAD else nullcontext():
+    with one_thread(only_scipys=True) if len(system) <= MANY_ROWS else nullcontext():
         lower = cholesky(system.T, lower=True, overwrite_a=True)
         return np.asarray(lapack.dtrtri(lower, lower=True, overwrite_c=True)[0].T)
 

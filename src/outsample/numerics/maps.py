@@ -43,8 +43,8 @@ class Maps:
 
     def apply(self, Y: Floats) -> Floats:
         """Map each column of Y. The result has the shape (candidates, rows, columns)."""
-        mapped = self.left @ (self.gains[:, :, None] * self.project(Y))
-        return mapped + self.own * Y if self.own else mapped
+        assert not self.own
+        return self.left @ (self.gains[:, :, None] * self.project(Y))
 
     def matrix(self, candidate: int) -> Floats:
         matrix = self.left * self.gains[candidate]

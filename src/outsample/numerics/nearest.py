@@ -37,9 +37,10 @@ class NearestPoints:
             return self._by_products(queries, length, self.points, queries)
         if self.power != 2 or p <= max(np.log2(n / POINTS_FOR_TREE), 4):
             return self._by_tree(queries, length)
-        centre = np.median(self.points[:: 1 + n // 100], axis=0)
-        centred = queries - centre
-        points, distances = self._by_products(queries, length, self.points - centre, centred)
+        centre = np.sort(few := self.points[:: 1 + n // 16], axis=0)[len(few) // 2]
+        own = self.points - centre
+        centred = own if queries is self.points else queries - centre
+        points, distances = self._by_products(queries, length, own, centred)
         if (blurred := ~(row_norms(centred) < MOST_LENGTH_PER_DISTANCE * distances[:, -1])).any():
             points[blurred], distances[blurred] = self._by_tree(queries[blurred], length)
         return points, distances
@@ -71,10 +72,16 @@ class NearestPoints:
                 products = safe_sparse_dot(block, tile, dense_output=True)
                 compiled.neighbours.keep_nearest(products, halves, first, scores, found)
             for part in row_blocks(len(found), length * self.points.size // len(halves), 1):
-                own = start + np.repeat(np.arange(part.start, part.stop), length)
-                offsets = self.points[found[part].ravel()] - queries[own]
-                scores[part] = row_norms(offsets).reshape(-1, length)
+                scores[part] = self._measure(queries[some][part], found[part])
 
-        for_each(fill, range(0, len(points), QUERIES_PER_TILE))
+        for_each(fill, range(0, len(points), QUERIES_PER_TILE), fewest=2)
         order = np.argsort(distances, axis=1, kind="stable")
         return np.take_along_axis(points, order, 1), np.take_along_axis(distances, order, 1)
+
+    def _measure(self, queries: Any, found: Indices) -> Floats:
+        offsets = self.points[found.ravel()]
+        if sparse.issparse(offsets):
+            offsets -= queries[np.repeat(np.arange(len(found)), found.shape[1])]
+        else:
+            offsets.reshape(*found.shape, -1)[:] -= queries[:, None]
+        return np.asarray(row_norms(offsets).reshape(found.shape))

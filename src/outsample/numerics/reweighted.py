@@ -1,10 +1,11 @@
-"""Linear fits to many resamples or subsets of the rows, from cross-products alone."""
+"""Linear fits to many resamples, subsets or responses, from cross-products alone."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from outsample.numerics.arrays import Floats, Indices, Sample
+from outsample.numerics.arrays import Floats, Indices, Sample, rows_by_label, shifted
 from outsample.numerics.blocks import BLOCK_CELLS, for_each, in_threads, row_blocks
 from outsample.numerics.linear import Planes
 from outsample.numerics.moments import CrossProducts, Moments, augmented, cross_products
@@ -25,16 +26,47 @@ def refit_reweighted(
     Returns a plane for each candidate and resample, in that order, with NaN where
     cross-products are too coarse.
     """
-    p = sample.X.shape[1]
-    slopes = np.full((n_candidates, len(counts), p), np.nan)
-    levels, products = slopes[:, :, 0].copy(), _products(sample, totals.origin, counts)
+    return _solve_each(totals, _products(sample, totals.origin, counts), solve, n_candidates)
+
+
+def refit_responses(
+    totals: CrossProducts,
+    sample: Sample,
+    Y: Floats,
+    solve: Callable[[Moments], Planes | None],
+    n_candidates: int,
+) -> Planes:
+    """Like `refit_reweighted`, with each row of Y in place of the response."""
+    Y = Y - totals.origin[-1]
+    weighted, last = Y * sample.w, np.empty((len(Y), len(totals.products)))
+    last[:, 0], last[:, -1] = weighted.sum(axis=1), np.einsum("bi,bi->b", weighted, Y)
+    last[:, 1:-1] = weighted @ shifted(sample.X, totals.origin[:-1])
+
+    def with_response(own: Floats) -> Floats:
+        products = totals.products.copy()
+        products[-1] = products[:, -1] = own
+        return products
+
+    return _solve_each(totals, last, solve, n_candidates, with_response)
+
+
+def _solve_each(
+    totals: CrossProducts,
+    fits: Floats,
+    solve: Callable[[Moments], Planes | None],
+    n_candidates: int,
+    products_of: Callable[[Floats], Floats] = np.asarray,
+) -> Planes:
+    p = len(totals.origin) - 1
+    slopes = np.full((n_candidates, len(fits), p), np.nan)
+    levels = np.full(slopes.shape[:2], np.nan)
 
     def fill(index: int) -> None:
-        planes = solve(CrossProducts(totals.origin, products[index], totals.intercept).moments())
+        planes = solve(replace(totals, products=products_of(fits[index])).moments())
         if planes is not None:
             slopes[:, index], levels[:, index] = planes.slopes, planes.levels
 
-    for_each(fill, range(len(counts)), worthwhile=p > 150)
+    for_each(fill, range(len(fits)), worthwhile=p > 150)
     return Planes(totals.origin[:-1], slopes.reshape(-1, p), levels.ravel())
 
 
@@ -51,8 +83,7 @@ def _products(sample: Sample, origin: Floats, counts: Indices) -> Floats:
         patterns = np.zeros(len(sample), dtype=np.int64)
         for subset in counts:
             patterns += patterns + subset
-        order = np.argsort(patterns, kind="stable")
-        cells = np.split(order, np.flatnonzero(np.diff(patterns[order])) + 1)
+        cells = rows_by_label(patterns)
         if len(cells) <= 4 * len(counts):
             pieces = [cell[rows] for cell in cells for rows in row_blocks(len(cell), width)]
             parts = in_threads(of_rows, pieces, worthwhile=sample.X.size > BLOCK_CELLS)

@@ -52,14 +52,14 @@ def model_table(
     """Show each candidate or, of many, each grid's best. Return a note on any left out."""
     errors = frame[error].fillna(np.inf)
     shown = frame.index.isin(list(marks or ()))
-    for members in frame.groupby(np.array(grids)).indices.values():
+    by_grid = frame.groupby(np.array(grids)).indices
+    for members in by_grid.values():
         lowest = errors.iloc[members].argmin()
         kept = [members[0], *members[max(lowest - 2, 0) : lowest + 3], members[-1]]
-        kept = kept if len(set(grids)) <= MOST_GRIDS_IN_DETAIL else [members[lowest]]
+        kept = kept if len(by_grid) <= MOST_GRIDS_IN_DETAIL else [members[lowest]]
         shown[kept if len(frame) > MOST_ROWS else members] = True
     rows = records(frame[shown])
     columns = [columns_of(rows, keys) for keys in groups]
     note = f"{len(frame) - len(rows):,} more candidates are in .table, CSV and JSON."
-    return Table("model", list(frame.index[shown]), columns, marks or {}), [note] * (
-        not shown.all()
-    )
+    table = Table("model", list(frame.index[shown]), columns, marks or {})
+    return table, [] if shown.all() else [note]

@@ -47,6 +47,9 @@ class Transformed(Path):
     def resampled(self, counts: Indices, X: Features) -> Floats | None:
         return self.inner.resampled(counts, self._inner_features(X))
 
+    def with_responses(self, Y: Floats, X: Features) -> Floats | None:
+        return self.inner.with_responses(Y, self._inner_features(X))
+
     def is_cheap(self, splits: Splits) -> bool:
         return self.inner.is_cheap(splits)
 

@@ -125,8 +125,10 @@ class Fitter:
                     raise LimitError(f"{name} was stopped: {fit.watch.failure}")
                 if isinstance(fit, WholeFit):
                     self._fits.append(fit)
-                    for member, outcome in zip(fit.part.members, fit.score(None), strict=True):
-                        self.troubles.findings |= {(member, each) for each in outcome.findings}
+                    scored = zip(fit.part.members, fit.score(None), strict=True)
+                    for index, (member, outcome) in enumerate(scored):
+                        found = [*fit.watch.findings, *outcome.findings, *fit.findings(index)]
+                        self.troubles.findings |= {(member, each) for each in found}
                         routed |= {member} if outcome.route != REFIT else set()
         self.refitter = Refitter(members, frozenset(routed))
 
@@ -173,10 +175,9 @@ class Fitter:
 
         def at_once(fit: WholeFit) -> Floats | None:
             if not set(fit.part.members) <= set(self.linear):
-                return None
-            return np.concatenate([maps.apply(Y.T) for maps in fit.path.maps(X) or ()]).swapaxes(
-                1, 2
-            )
+                return fit.path.with_responses(Y, X)
+            mapped = [maps.apply(Y.T) for maps in fit.path.maps(X) or ()]
+            return np.concatenate(mapped).swapaxes(1, 2)
 
         predictions = self._by_shortcuts(at_once, Y, X)
         return self._refit_gaps(predictions, _Variation(data, Data.with_response, X), Y)

@@ -164,6 +164,9 @@ class Fronted(Transformed):
             predictions[:, ~self.dependence.keeps_levels(counts)] = np.nan
         return predictions
 
+    def with_responses(self, Y: Floats, X: Features) -> Floats | None:
+        return super().with_responses(Y, X) if self.front.ignores_response else None
+
     def is_cheap(self, splits: Splits) -> bool:
         if self.dependence is None:
             return False

@@ -8,7 +8,7 @@ from outsample.numerics.arrays import Floats, Folds, Indices
 from outsample.numerics.deletion import subtract_folds
 from outsample.numerics.linear import Planes
 from outsample.numerics.moments import CrossProducts, Moments, solve_accurately
-from outsample.numerics.reweighted import refit_reweighted
+from outsample.numerics.reweighted import refit_responses, refit_reweighted
 from outsample.routes.path import Path, affordable
 from outsample.splits import Splits
 
@@ -61,6 +61,12 @@ class MomentPath(Path):
         if self.totals is None or self.moments.is_root:
             return None
         return predict_resampled(self, self.totals, self.solve, counts, X)
+
+    def with_responses(self, Y: Floats, X: Features) -> Floats | None:
+        if self.totals is None or self.moments.is_root:
+            return None
+        planes = refit_responses(self.totals, self.sample, Y, self.solve, self.size)
+        return planes.predict(lean_matrix(X)).reshape(self.size, len(Y), -1)
 
     def is_cheap(self, splits: Splits) -> bool:
         n, p = self.data.X.shape

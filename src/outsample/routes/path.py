@@ -88,6 +88,10 @@ class Path:
         """Predict X from a fit to each resample, given as row counts, along a second axis."""
         return None
 
+    def with_responses(self, Y: Floats, X: Features) -> Floats | None:
+        """Predict X from a fit to each row of Y, along a second axis, where there are no `maps`."""
+        return None
+
     def is_cheap(self, splits: Splits) -> bool:
         """Tell whether leaving out each row, or each group, costs no more than a few fits."""
         return False

@@ -84,7 +84,7 @@ class WholeFit:
             if is_served and loss and self.data.groups is None and not splits.time_ordered:
                 self._read_loo(outcomes, splits, loss)
             for index, outcome in enumerate(outcomes):
-                outcome.findings += self.front.name_findings(path.findings(index))
+                outcome.findings += self.findings(index)
         if watch.failure is not None:
             return Declined(self.part, self.data, watch).outcomes(splits, loss, held_out)
         if predictions is None:
@@ -94,6 +94,9 @@ class WholeFit:
             outcome.note(self.watch, 1 / path.size)
             outcome.seconds += watch.seconds / path.size
         return dict(zip(self.part.members, outcomes, strict=True))
+
+    def findings(self, index: int) -> list[Finding]:
+        return self.front.name_findings(self.path.findings(index))
 
     def score(self, loss: Loss | None) -> list[Outcome]:
         """Describe the fit, and mark for refitting the candidates whose own fit would differ."""

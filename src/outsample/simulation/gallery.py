@@ -94,8 +94,8 @@ def _normal(p: int) -> Callable[[np.random.Generator, int], Floats]:
     return lambda rng, n: rng.normal(size=(n, p))
 
 
-def _uniform(p: int, low: float = 0.0) -> Callable[[np.random.Generator, int], Floats]:
-    return lambda rng, n: rng.uniform(low, 1, size=(n, p))
+def _uniform(p: int) -> Callable[[np.random.Generator, int], Floats]:
+    return lambda rng, n: rng.uniform(size=(n, p))
 
 
 def polynomials(simulate: Simulate) -> Simulation:

@@ -1,7 +1,6 @@
 """`simulate`: read the arguments, and run the trials in batches."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -113,7 +112,7 @@ def _prepare(models: Any, scenario: Scenario, pilot: Points, y: Any, seed: int) 
     )
     if problem.data.classes is not None and not scenario.is_binary:
         raise InputError('Classifiers need a scenario of classes: give it family="bernoulli".')
-    return replace(problem, response="y")
+    return problem
 
 
 def _read_law(loss: str | None, scenario: Scenario, problem: Problem) -> Gaussian:

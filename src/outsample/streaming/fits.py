@@ -103,7 +103,7 @@ def fit_designs(
         sums: dict[tuple[int, int], Any] = {}
         spans = []
         for own, levels in rows.each_piece(_summarise, (left, folding, kind), lists):
-            _add_to(sums, own.items())
+            add_to(sums, own.items())
             spans += levels
         _require_levels_in_training(spans, folding)
         for number, design in left.items():
@@ -113,7 +113,7 @@ def fit_designs(
     return [solved[number] for number in range(len(designs))]
 
 
-def _add_to(sums: dict[Any, Any], parts: Iterable[tuple[Any, Any]]) -> None:
+def add_to(sums: dict[Any, Any], parts: Iterable[tuple[Any, Any]]) -> None:
     for key, part in parts:
         sums[key] = sums[key] + part if key in sums else part
 
@@ -127,7 +127,7 @@ def _summarise(
         parts = list(by_fold(folds))
         for number, design in designs.items():
             sample, about = design.sample(chunk), (design.intercept, design.origin)
-            _add_to(sums, (((number, f), kind.of(sample.take(own), *about)) for f, own in parts))
+            add_to(sums, (((number, f), kind.of(sample.take(own), *about)) for f, own in parts))
             places = chunk.frame.index if folding.scheme.leaves_one_out else folds
             spans += _level_spans(design, chunk, np.asarray(places))
     return sums, [_merged(spans)] if spans else []

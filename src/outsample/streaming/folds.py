@@ -10,8 +10,14 @@ import pandas as pd
 
 from outsample.errors import InputError
 from outsample.inference.units import Scheme
-from outsample.numerics.arrays import Indices
-from outsample.splits import balanced_folds, require_enough, shuffled_ids
+from outsample.numerics.arrays import Indices, rows_by_label
+from outsample.splits import (
+    balanced_folds,
+    in_folds,
+    leaving_groups_out,
+    require_enough,
+    shuffled_ids,
+)
 from outsample.streaming.rows import Chunk
 from outsample.streaming.survey import Survey
 
@@ -64,13 +70,12 @@ def make_folding(
     n_units = n if sizes is None else len(sizes)
     n_folds = n_units if is_single else int(cv)
     require_enough(n_folds, n_units, "row" if sizes is None else "group")
-    words, share = f"{n_folds}-fold cross-validation", 1 - 1 / n_folds
+    words, share = in_folds(n_folds, None if sizes is None else n_units), 1 - 1 / n_folds
     if sizes is not None:
         folds = np.arange(n_units)
         if not is_single:
             folds = balanced_folds(sizes.to_numpy()[:, None], n_folds, seed).astype(folds.dtype)
-        words += f" of {n_units:,} whole groups"
-        words = f"leave-one-group-out ({n_units:,} groups)" if is_single else words
+        words = leaving_groups_out(n_units) if is_single else words
         return Folding(Scheme(words, n_folds, False, share), column, sizes.index, folds), None
     if is_single:
         return Folding(Scheme("leave-one-out", n, True, share)), None
@@ -84,6 +89,5 @@ def by_fold(folds: Indices) -> Iterator[tuple[int, Indices | slice]]:
     if folds.min() == folds.max():
         yield int(folds[0]), slice(None)
         return
-    order = np.argsort(folds, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(folds[order])) + 1):
+    for rows in rows_by_label(folds):
         yield int(folds[rows[0]]), rows

@@ -12,7 +12,7 @@ from outsample.inference.units import MOST_BUCKETS, Losses, Spread
 from outsample.losses import SQUARED, Loss
 from outsample.numerics.arrays import Floats, Indices, Sample
 from outsample.routes.row_deletion import has_leverage_one
-from outsample.streaming.fits import Design, Solved
+from outsample.streaming.fits import Design, Solved, add_to
 from outsample.streaming.folds import Folding, by_fold
 from outsample.streaming.rows import Chunk, Rows
 
@@ -131,7 +131,7 @@ def _scales(means: Floats) -> Floats:
 def summed(parts: Iterable[Sums]) -> Sums:
     total: Sums = {}
     for part in parts:
-        total = {key: total[key] + value if total else value for key, value in part.items()}
+        add_to(total, part.items())
     return total
 
 

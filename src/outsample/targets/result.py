@@ -58,6 +58,10 @@ class Targets(Reported):
     @property
     def table(self) -> pd.DataFrame:
         """One row per target. ``status`` is "ok", or says why the row is blank."""
+        return self._table.copy()
+
+    @cached_property
+    def _table(self) -> pd.DataFrame:
         figures, variance = dict(self._columns), self._columns["variance"]
         with np.errstate(all="ignore"):
             figures["cv_r2"] = 1 - figures["cv_error"] / variance
@@ -124,7 +128,7 @@ class Targets(Reported):
 
     def save(self, path: str | PathLike[str], *, coefficients: bool = False) -> None:
         """Write the table as .csv, or its columns as the variables of a .mat or .npz file."""
-        target, table = Path(path), self.table.reset_index()
+        target, table = Path(path), self._table.reset_index()
         require_format(target, coefficients)
         if target.suffix.lower() == ".csv":
             write_text(target, as_csv(table))
@@ -169,7 +173,7 @@ class Targets(Reported):
         return np.asarray(self._choices["edge"].to_numpy()[self._best[self._best >= 0]])
 
     def _table_checks(self) -> Iterator[Check]:
-        status = self.table["status"]
+        status = self._table["status"]
         for cause in ("incomplete", "constant", "failed"):
             if len(names := status.index[status == cause]):
                 message = (
@@ -191,11 +195,11 @@ class Targets(Reported):
             "nested": self._fitting.plan.nested,
             "edge_share": self.edge_share,
             "random_state": self._problem.seed,
-            "table": self.table.astype(dict.fromkeys(self._choices.select_dtypes(object), "str")),
+            "table": self._table.astype(dict.fromkeys(self._choices.select_dtypes(object), "str")),
         }
 
     def _page(self) -> Page:
-        table, size = self.table, len(self._problem.candidates)
+        table, size = self._table, len(self._problem.candidates)
         summary = records(table[list(FIGURES)].quantile(list(QUANTILES.values())))
         notes = [f"{cells.percentage(self.edge_share)} of the targets chose an end of their grid."]
         if self._fitting.plan.nested:
@@ -223,11 +227,11 @@ class Targets(Reported):
         return pictures
 
     def _histogram(self, ax: Any) -> None:
-        ax.hist(self.table["cv_r2"].dropna().clip(lower=-1), bins=40, color=plots.BLUE)
+        ax.hist(self._table["cv_r2"].dropna().clip(lower=-1), bins=40, color=plots.BLUE)
         plots.finish(ax, "held-out R², cut off at -1", "targets")
 
     def _ceilings(self, ax: Any) -> None:
-        plots.cloud(ax, *self.table[["ceiling", "cv_r2"]].dropna().clip(lower=-1).to_numpy().T)
+        plots.cloud(ax, *self._table[["ceiling", "cv_r2"]].dropna().clip(lower=-1).to_numpy().T)
         plots.guide(ax, (0, 0), 1)
         plots.finish(ax, "noise ceiling", "held-out R²")
 

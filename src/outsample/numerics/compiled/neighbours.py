@@ -3,11 +3,12 @@
 import numpy as np
 
 from outsample.numerics.arrays import Floats, Indices, Mask
-from outsample.numerics.compiled.jit import loop
+from outsample.numerics.compiled.jit import inlined, loop
 
 WITH_TIES, EXACTLY_K, BY_DISTANCE = 0, 1, 2
 # Distances this close count as equal, so that rounding decides no tie.
 TIE = 1e-9
+RUN = 32
 
 
 @loop
@@ -18,21 +19,29 @@ def keep_nearest(
 
     Half a point's squared length, less its product with the query, ranks as its distance does.
     """
-    length = scores.shape[1]
     for query in range(len(products)):
-        row, heap, kept = products[query], scores[query], points[query]
-        for j in range(len(row)):
-            score, place = halves[first + j] - row[j], 0
-            if not score < heap[0]:
-                continue
-            while 2 * place + 1 < length:
-                child = 2 * place + 1
-                if child + 1 < length and heap[child + 1] > heap[child]:
-                    child += 1
-                if heap[child] <= score:
-                    break
-                heap[place], kept[place], place = heap[child], kept[child], child
-            heap[place], kept[place] = score, first + j
+        heap, kept = scores[query], points[query]
+        for start in range(0, products.shape[1], RUN):
+            run, own = products[query, start : start + RUN], halves[first + start :]
+            bound, n_nearer = heap[0], 0
+            for j in range(len(run)):  # this vectorises, and as a rule finds none
+                n_nearer += own[j] - run[j] < bound
+            for j in range(len(run) if n_nearer else 0):
+                if own[j] - run[j] < heap[0]:
+                    _replace_root(heap, kept, own[j] - run[j], first + start + j)
+
+
+@inlined
+def _replace_root(heap: Floats, kept: Indices, score: float, point: int) -> None:
+    place = 0
+    while 2 * place + 1 < len(heap):
+        child = 2 * place + 1
+        if child + 1 < len(heap) and heap[child + 1] > heap[child]:
+            child += 1
+        if heap[child] <= score:
+            break
+        heap[place], kept[place], place = heap[child], kept[child], child
+    heap[place], kept[place] = score, point
 
 
 @loop
