@@ -297,7 +297,7 @@ def changed(array, index, value):
         ({"X": FRAME, "y": "Mas"}, "y='Mas' is not a column of X. Did you mean 'mass'"),
         ({"X": X[:1], "y": y[:1]}, "Only 1 row"),
         ({"X": changed(X, (slice(None), 0), np.nan)}, "missing values in column 0"),
-        ({"X": changed(X, (2, 1), np.nan), "missing": "raise"}, r"column 1, in 1 row \(2,"),
+        ({"X": changed(X, (2, 1), np.nan), "missing": "raise"}, r"column 1, in 1 row \(row 2,"),
         ({"groups": "site"}, "X has no column names"),
         ({"sample_weight": changed(np.ones(40), 9, -2)}, "sample_weight is -2 in row 9"),
         ({"sample_weight": np.zeros(40)}, "sample_weight is 0"),

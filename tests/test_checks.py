@@ -43,7 +43,7 @@ def test_copies_across_a_split(form, cv):
 def test_copies_that_do_no_harm():
     rows = np.append(np.arange(120), np.arange(10))
     X, y = (each[rows] for each in clean())
-    assert "rows 0 and 120" in found(LINE, X, y)["duplicate_rows"]
+    assert "row 0 and row 120" in found(LINE, X, y)["duplicate_rows"]
     assert "duplicate_rows" not in found(LINE, X, y, groups=rows)
     assert "duplicate_rows" not in found(LINE, X, y + np.arange(130) // 120)
     assert "duplicate_rows" not in found(LINE, *(each.round() for each in clean(n=400)))

@@ -116,7 +116,7 @@ def test_csv_is_data_and_its_text_stays_text(compare, penguins, tmp_path):
         ([*TARGET, "--models", "poly:6-1"], "'6-1' is not a number or a rising range"),
         ([*TARGET, "--models", "linear:2"], "takes no values"),
         ([*TARGET, "--models", "year ~ sex"], "y differs"),
-        ([*TARGET, "--cv", "999"], "cv=999 cannot be made from 333 rows"),
+        ([*TARGET, "--cv", "999"], "--cv 999 cannot be made from 333 rows"),
         ([*TARGET, "--cv", "often"], "--cv 'often' is not known"),
     ],
 )
@@ -226,3 +226,23 @@ def test_each_ready_scenario_has_its_figure(command, name, tmp_path):
     code, output, _ = command("simulate", name, "--sets", 4, "--report", tmp_path / "a.html")
     assert (code, max(map(len, output.splitlines())) <= 100) == (0, True)
     assert "<img" in (tmp_path / "a.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "told"),
+    [
+        (["--models", "linear"], "line 7 (g is 'row 1')"),
+        (["--weights", "row 2"], "--weights is -1 in line 4"),
+        (
+            ["--cv", "99"],
+            "--cv 99 cannot be made from 12 rows. Ask for 2 to 12 folds, or pass --cv loo.",
+        ),
+    ],
+)
+def test_messages_name_the_files_lines_and_the_commands_options(command, tmp_path, options, told):
+    rows = [
+        f"{i % 5},{'row 1' if i == 4 else 'ab'[i % 2]},{1 - 2 * (i == 1)},{i}" for i in range(12)
+    ]
+    (file := tmp_path / "rows.csv").write_text("\n".join(["x,g,row 2,y", rows[0], "", *rows[1:]]))
+    _, output, error = command("compare", file, "--target", "y", "--features", "x", "g", *options)
+    assert told in " ".join((output + error).split())

@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 
 import outsample as osm
 
-FOUND_FAULTS = [221, 267, 398, 770, 1423, 1471, 1728, 2830, 4028]
+FOUND_FAULTS = [221, 267, 398, 770, 1423, 1471, 1728, 2814, 2830, 3117, 4028]
 SEEDS = sorted({*range(int(os.environ.get("HARD_INPUTS", 150))), *FOUND_FAULTS})
 # Each says that refitting itself has more than one answer, or does not reach it.
 EXCUSES = {"tied_neighbours", "dependent_columns", "separation", "not_converged", "warning"}

@@ -150,7 +150,7 @@ def test_f_test_guards():
         )
     with pytest.raises(osm.InputError, match=r"'y ~ a' and 'y ~ b \+ c' are not nested"):
         osm.nested_test("y ~ a", "y ~ b + c", frame)
-    with pytest.raises(osm.InputError, match=r"column z, in 2 rows \(1 and 9"):
+    with pytest.raises(osm.InputError, match=r"column z, in 2 rows \(row 1 and row 9"):
         osm.nested_test("y ~ a", "y ~ a + z", frame)
     test = osm.nested_test("y ~ a", "y ~ a + z", frame, missing="drop")
     assert_allclose(

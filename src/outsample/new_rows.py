@@ -15,6 +15,8 @@ from outsample.numerics.arrays import Mask
 from outsample.preparation import Problem
 from outsample.response import find_response, read_response
 
+IN_TEST_ROWS = "In the test rows"
+
 
 def same_columns(argument: str, X: Features, problem: Problem) -> Features:
     """Return the columns that were fitted, in their order. Those that no model uses may lack."""
@@ -55,7 +57,7 @@ def read_test(test: Any, problem: Problem) -> tuple[Data, list[Check]]:
         X = same_columns("X", X, problem)
         kept = are_complete(X, problem) & ~np.isnan(values + (0 if weights is None else weights))
     except InputError as error:
-        raise InputError(f"In the test rows: {error}") from error
+        raise InputError(f"{IN_TEST_ROWS}: {error}") from error
     rows = np.flatnonzero(kept)
     data = Data(take_rows(X, rows), values[rows], rows, None if weights is None else weights[rows])
     if not data.n_weighted:

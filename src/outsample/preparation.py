@@ -212,8 +212,8 @@ def _complete_rows(
         if refuse:
             raise InputError(
                 f"Values are missing in {where}, in {counted(int(incomplete.sum()), 'row')} "
-                f'({listing(rows[incomplete])}, counting from 0). Pass missing="drop" to leave '
-                "those rows out for every model."
+                f"({listing(f'row {row}' for row in rows[incomplete])}, counting from 0). "
+                'Pass missing="drop" to leave those rows out for every model.'
             )
         rows = rows[~incomplete]
         X, values = take_rows(X, rows), {key: value[rows] for key, value in values.items()}

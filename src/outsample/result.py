@@ -1,6 +1,5 @@
 """The result of `assess`: a frozen value that text, JSON and the command line only read."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
@@ -181,8 +180,6 @@ class Assessment(Reported):
 
     def _page(self) -> Page:
         notes = [*self._remarks.notes, *self._notes(), *self._numbers.blanks]
-        if self._remarks.first_row and any(re.search(r"rows? \d", c.message) for c in self.checks):
-            notes.append(f"Checks count rows from 0, which is {self._remarks.first_row}.")
         return comparison_page(self._facts(), notes, self.checks, self.verdict)
 
     def _facts(self) -> dict[str, Any]:
@@ -247,7 +244,8 @@ class Assessment(Reported):
     @cached_property
     def _checks(self) -> list[Check]:
         found = [*self._problem.gaps(), *merge_findings(self._findings()), *self._further_checks()]
-        return [*self._remarks.checks, *found]
+        reworded = (replace(each, message=self._remarks.reword(each.message)) for each in found)
+        return [*self._remarks.checks, *reworded]
 
     def _further_checks(self) -> Iterator[Check]:
         return iter(())

@@ -36,7 +36,7 @@ def repeated_rows(evidence: Evidence) -> Iterator[Check]:
     yield Check(
         "duplicate_rows",
         f"{counted(len(leaked), 'held-out row')} had an exact copy, features and response both, "
-        f"among the training rows (such as rows {first} and {second}), so flexible models look "
+        f"among the training rows (such as row {first} and row {second}), so flexible models look "
         "better than they are. Drop the copies, or keep them together with groups.",
     )
 

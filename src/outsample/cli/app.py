@@ -27,6 +27,7 @@ from outsample.cli.options import (
     option,
 )
 from outsample.cli.output import Output
+from outsample.cli.wording import in_options
 from outsample.errors import InputError, require_choice
 from outsample.report.cells import plain
 
@@ -303,7 +304,7 @@ def main(arguments: list[str]) -> None:
             standalone_mode=False,
         )
     except InputError as error:
-        code = _fail(str(error), BAD_INPUT)
+        code = _fail(in_options(str(error)), BAD_INPUT)
     except typer.TyperException as error:
         code = _fail(f"{error.format_message()} See --help.", BAD_INPUT)
     except MemoryError:

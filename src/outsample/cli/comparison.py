@@ -15,6 +15,7 @@ from outsample.cli.catalogue import default_models, own_models, read_models
 from outsample.cli.output import Output, tell
 from outsample.cli.roles import Plan, Roles, plan_columns, read_scheme, sentences
 from outsample.cli.streamed import compare_streamed, is_too_large
+from outsample.cli.wording import in_options, in_places
 from outsample.errors import InputError, counted
 from outsample.files.columns import Unused, find_column, like, usable
 from outsample.files.sheet import Reading, Sheet
@@ -24,6 +25,7 @@ from outsample.findings import Check
 from outsample.losses import CLASS_LOSSES
 from outsample.models.design import read_formula
 from outsample.models.formula import response_of
+from outsample.new_rows import IN_TEST_ROWS
 from outsample.report.machine import as_csv
 from outsample.report.page import Remarks
 from outsample.result import Assessment
@@ -76,24 +78,28 @@ def _compare_loaded(
     new = None if files.new is None else _read_alike(files.new, files.reading, features)
     kind = _kind_of(_response(frame, roles, models), options["loss"], list(own.values()))
     names, too_slow = (models, []) if models else default_models(features, kind)
-    result = assess(
-        read_models(names, own, features, kind),
-        frame,
-        plan.y,
-        cv=sheet.frame[roles.cv] if roles.folds else read_scheme(roles.cv, kind == "classes"),
-        groups=None if roles.groups is None else sheet.frame[roles.groups],
-        sample_weight=roles.weights,
-        test=test,
-        **options,
-    )
+    try:
+        result = assess(
+            read_models(names, own, features, kind),
+            frame,
+            plan.y,
+            cv=sheet.frame[roles.cv] if roles.folds else read_scheme(roles.cv, kind == "classes"),
+            groups=None if roles.groups is None else sheet.frame[roles.groups],
+            sample_weight=roles.weights,
+            test=test,
+            **options,
+        )
+    except InputError as error:
+        if str(error).startswith(IN_TEST_ROWS):
+            raise
+        raise InputError(in_places(sheet, str(error))) from error
     dropped = np.delete(sheet.frame.index, result.rows).tolist()
     lists = {
         f"Left out as incomplete, by {sheet.frame.index.name}": dropped,
         "Too slow at this size to try unless named in --models": too_slow,
     }
-    reading = Remarks(
-        sheet.notes, list(_subjects(sheet, roles, plan)), {}, sheet.place(sheet.frame.index[0])
-    )
+    subjects = list(_subjects(sheet, roles, plan))
+    reading = Remarks(sheet.notes, subjects, reword=lambda text: in_options(in_places(sheet, text)))
     rows = Remarks(sentences(lists), facts={"dropped_rows": dropped})
     result = result.with_remarks(reading.then(plan.remarks(frame)).then(rows))
     if new is not None:

@@ -49,10 +49,11 @@ class GlmFit:
         self.has_shortcuts = not penalty.rescales or len(sample) > sample.X.shape[1]
         self.basis = Basis.of(sample, penalty, per_weight)
         self.glm = Glm(self.basis.columns(sample.X), np.ascontiguousarray(y), family)
+        self.optima = self._find_optima()
+        self.coefficients = np.array([optimum.coefficients for optimum in self.optima])
 
-    @cached_property
-    def optima(self) -> list[Optimum]:
-        """Each is reached from the one with the next larger penalty."""
+    def _find_optima(self) -> list[Optimum]:
+        """Reach each from the one with the next larger penalty."""
         glm, weights = self.glm, self.sample.w[None]
         start: Floats = np.zeros(glm.size)
         found: dict[int, Optimum] = {}
@@ -70,10 +71,6 @@ class GlmFit:
                 found[c] = Optimum(at[0], own[0], glm.inverses(own, penalties)[0], is_held)
                 start, hessian = (start, hessian) if np.isnan(at).any() else (at[0], own)
         return [found[c] for c in range(len(found))]
-
-    @cached_property
-    def coefficients(self) -> Floats:
-        return np.array([optimum.coefficients for optimum in self.optima])
 
     def predictors(self, X: Floats | None = None, coefficients: Floats | None = None) -> Floats:
         columns = self.glm.columns if X is None else self.basis.columns(X)

@@ -81,12 +81,12 @@ class Remarks:
     notes: Sequence[str] = ()
     checks: Sequence[Check] = ()
     facts: Mapping[str, Any] = field(default_factory=dict)
-    first_row: str = ""
-    """What the source calls the row that checks call row 0."""
+    reword: Callable[[str], str] = str
+    """Puts a check's message in the terms of the source, as by the lines of a file."""
 
     def then(self, other: "Remarks") -> "Remarks":
         notes, checks = [*self.notes, *other.notes], [*self.checks, *other.checks]
-        return Remarks(notes, checks, {**self.facts, **other.facts}, self.first_row)
+        return Remarks(notes, checks, {**self.facts, **other.facts}, self.reword)
 
 
 @dataclass(frozen=True)

@@ -124,13 +124,20 @@ class Fitter:
                     name = next(iter(fit.part.members.values())).name
                     raise LimitError(f"{name} was stopped: {fit.watch.failure}")
                 if isinstance(fit, WholeFit):
-                    self._fits.append(fit)
-                    scored = zip(fit.part.members, fit.score(None), strict=True)
-                    for index, (member, outcome) in enumerate(scored):
-                        found = [*fit.watch.findings, *outcome.findings, *fit.findings(index)]
-                        self.troubles.findings |= {(member, each) for each in found}
-                        routed |= {member} if outcome.route != REFIT else set()
+                    routed |= self._adopt(fit)
         self.refitter = Refitter(members, frozenset(routed))
+
+    def _adopt(self, fit: WholeFit) -> set[int]:
+        """Keep a fit and its findings, and return the members that it serves."""
+        with watched(self.data.rows) as watch:
+            outcomes = dict(zip(fit.part.members, fit.score(None), strict=True))
+        if watch.failure is not None:
+            return set()
+        self._fits.append(fit)
+        for index, (member, outcome) in enumerate(outcomes.items()):
+            found = [*fit.watch.findings, *outcome.findings, *fit.findings(index)]
+            self.troubles.findings |= {(member, each) for each in found}
+        return {member for member, outcome in outcomes.items() if outcome.route != REFIT}
 
     @cached_property
     def traces(self) -> Floats:

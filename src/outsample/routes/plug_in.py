@@ -10,8 +10,9 @@ import numpy as np
 from outsample.data import Data, Features
 from outsample.findings import Finding
 from outsample.models.plug_in import from_indicators
-from outsample.numerics.arrays import Floats, Indices
-from outsample.routes.path import Match, Path
+from outsample.numerics.arrays import Floats, Indices, Mask
+from outsample.routes.dependence import ALONE, Dependence
+from outsample.routes.path import Match, NoShortcut, Path
 from outsample.routes.steps import Step, apply_changes, flatten
 from outsample.routes.transformers import ignores_response
 from outsample.splits import Splits
@@ -38,6 +39,10 @@ class PlugInPath(Path):
     def __init__(self, shared: tuple[Any, Any], values: list[Any], data: Data) -> None:
         super().__init__(data, len(values))
         fit, settings = shared
+        # Without a class among its rows, PlugIn chooses among the others only.
+        self.classes = Dependence(levels=(data.y.astype(np.intp),))
+        if not data.numbers.any(axis=0).all():
+            raise NoShortcut
         self.paths: list[Path] = [
             fit(settings, values, replace(data, y=indicator.copy(), classes=None))
             for indicator in data.numbers.T
@@ -56,13 +61,16 @@ class PlugInPath(Path):
 
     @cached_property
     def loo(self) -> Floats | None:
-        return _joined(path.loo for path in self.paths)
+        keeps_classes = self.classes.row_classes(len(self.data)) != ALONE
+        return _joined((path.loo for path in self.paths), keeps_classes)
 
     def without_folds(self, splits: Splits) -> Floats | None:
-        return _joined(path.without_folds(splits) for path in self.paths)
+        keeps_classes = self.classes.unchanged_folds(splits)[splits.fold_of_position()]
+        return _joined((path.without_folds(splits) for path in self.paths), keeps_classes)
 
     def resampled(self, counts: Indices, X: Features) -> Floats | None:
-        return _joined(path.resampled(counts, X) for path in self.paths)
+        keeps_classes = self.classes.keeps_levels(counts)
+        return _joined((path.resampled(counts, X) for path in self.paths), keeps_classes)
 
     def is_cheap(self, splits: Splits) -> bool:
         return self.paths[0].is_cheap(splits)
@@ -86,10 +94,12 @@ class PlugInPath(Path):
         return self.paths[0].hardest_first()
 
 
-def _joined(parts: Iterable[Floats | None]) -> Floats | None:
+def _joined(parts: Iterable[Floats | None], is_valid: Mask) -> Floats | None:
     found = []
     for part in parts:
         if part is None:
             return None
         found.append(part)
-    return from_indicators(np.stack(found, axis=-1))
+    predictions = from_indicators(np.stack(found, axis=-1))
+    predictions[:, ~is_valid] = np.nan
+    return predictions
