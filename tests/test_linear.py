@@ -8,7 +8,7 @@ from oracle import SCHEMES, assert_equals_refitting, refitted, regression, schem
 from scipy import sparse
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import outsample as osm
 
@@ -143,3 +143,15 @@ def test_one_penalty_on_wide_rows_equals_the_same_in_a_grid(scheme, intercept):
     among = osm.assess(osm.grid(model, alpha=[3, 9]), X, y, **options).table
     columns = ["df", "loo", "cv_se"]
     np.testing.assert_allclose(alone[columns].iloc[0], among[columns].iloc[0], rtol=1e-8)
+
+
+@pytest.mark.parametrize("n", [150, 330])
+@pytest.mark.parametrize("scheme", ["folds", "weighted folds", "zero weights folds"])
+def test_many_columns_of_tall_rows_equal_refitting(scheme, n):
+    X, y = regression(11, n, 110)
+    fronts = [(), (StandardScaler(),), (MinMaxScaler(),)]
+    models = [make_pipeline(*front, Ridge(2)) for front in fronts]
+    result = assert_equals_refitting(models, X, y, **schemes(11, n)[scheme])
+    among = osm.assess(osm.grid(Ridge(), alpha=[2, 9]), X, y, **schemes(11, n)[scheme])
+    for column in ("df", "loo", "cv_se"):
+        np.testing.assert_allclose(result.table[column].iloc[0], among.table[column].iloc[0], 1e-8)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext
+from copy import deepcopy
 from dataclasses import replace
 from functools import cache
 from numbers import Integral
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import OneToOneFeatureMixin
+from sklearn.base import OneToOneFeatureMixin, clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.linear_model import HuberRegressor, LogisticRegression
 from sklearn.model_selection import GroupKFold
@@ -90,6 +91,11 @@ def _fit_takes(kind: Any, argument: str) -> bool:
 def has_parts(estimator: Any) -> bool:
     """Tell whether it may hold other estimators. If not, copying is quicker than cloning."""
     return any(hasattr(v, "fit") or isinstance(v, list) for v in vars(estimator).values())
+
+
+def fresh_copy(estimator: Any) -> Any:
+    """Copy an unfitted estimator."""
+    return clone(estimator, safe=False) if has_parts(estimator) else deepcopy(estimator)
 
 
 def keeps_columns(transformer: Any) -> bool:

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from threading import Lock
 from typing import Any
@@ -53,3 +53,8 @@ def one_thread(only_scipys: bool = False) -> Iterator[None]:
                 _holders[library] -= 1
                 if not _holders[library]:
                     library.set_num_threads(_usual_threads[library])
+
+
+def one_thread_unless_large(order: int) -> AbstractContextManager[None]:
+    """Hold SciPy to one thread for a factorisation that would use threads, and is too short to."""
+    return one_thread(only_scipys=True) if 64 <= order <= 1500 else nullcontext()

@@ -6,7 +6,6 @@ the held-out residuals of a fold g are ``M[g, g]^-1 (M y)[g]``. No ``1 - leverag
 so fits that all but interpolate stay accurate.
 """
 
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +13,7 @@ import numpy as np
 from scipy.linalg import cholesky, lapack
 
 from outsample.numerics.arrays import EPS, Floats, Folds, Indices, Sample
-from outsample.numerics.blas import one_thread
+from outsample.numerics.blas import one_thread_unless_large
 from outsample.numerics.blocks import BLOCK_CELLS, for_each
 from outsample.numerics.linear import Planes, Shrinkage
 from outsample.numerics.maps import Maps
@@ -119,7 +118,7 @@ def _inverse_root(kernel: Floats, alpha: float) -> Floats:
     """Return V with ``V V' = (kernel + alpha I)^-1``."""
     system = kernel.copy()
     system.flat[:: len(system) + 1] += alpha
-    with one_thread(only_scipys=True) if len(system) <= MANY_ROWS else nullcontext():
+    with one_thread_unless_large(len(system)):
         lower = cholesky(system.T, lower=True, overwrite_a=True)
         return np.asarray(lapack.dtrtri(lower, lower=True, overwrite_c=True)[0].T)
 
@@ -156,14 +155,16 @@ def fit_wide(sample: Sample, problem: Shrinkage) -> WideFit | None:
     kernel = features @ features.T
     mean_axis = root_weights / np.sqrt(moments.weight) * problem.intercept
     response, alphas = np.ascontiguousarray(response), problem.alphas
-    # The intercept's direction has eigenvalue 0, as others may. Lifted, it sorts last alone.
-    kernel += np.outer(mean_axis, mean_axis * (2 * np.linalg.norm(kernel) + EPS))
-    least_ratio = max(1 / WORST_CONDITION, problem.cutoff**2)
-    if len(alphas) == 1 and alphas[0] > least_ratio * np.trace(kernel):
+    size, least_ratio = np.linalg.norm(kernel), max(1 / WORST_CONDITION, problem.cutoff**2)
+    if len(alphas) == 1 and alphas[0] > least_ratio * size:
         vectors = _inverse_root(kernel, alphas[0])
         vectors -= np.outer(mean_axis, mean_axis @ vectors)
         dual = DualFit(sample, alphas, vectors, np.ones((1, len(sample))), response, False)
         return WideFit(dual, moments, units, problem.intercept)
+    if len(sample) > len(units):
+        return None
+    # The intercept's direction has eigenvalue 0, as others may. Lifted, it sorts last alone.
+    kernel += np.outer(mean_axis, mean_axis * (2 * size + EPS))
     squares, vectors = np.linalg.eigh(kernel)
     largest, rank = squares[-1], len(sample) - problem.intercept
     squares, vectors = np.maximum(squares[:rank], 0), vectors[:, :rank]

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from outsample.numerics.arrays import Floats
-from outsample.numerics.blas import one_thread
+from outsample.numerics.blas import one_thread_unless_large
 from outsample.numerics.blocks import row_blocks
 from outsample.numerics.families import Family
 
@@ -125,7 +125,7 @@ class Glm:
 
 def _by_cholesky(systems: Floats) -> Floats:
     """Invert in place, in a third of the operations of NumPy's inverse."""
-    with one_thread(only_scipys=True):
+    with one_thread_unless_large(systems.shape[1]):
         for system in systems:
             lower, failed = lapack.dpotrf(system.T, lower=True, overwrite_a=True)
             half = np.nan * lower if failed else lapack.dpotri(lower, True, overwrite_c=True)[0]

@@ -168,14 +168,18 @@ class Shrinkage:
             n_columns**2 * (len(self.alphas) * (n_columns + 300) if is_few else 20 * n_columns)
         )
 
+    def by_cholesky(self, moments: Moments) -> Planes | None:
+        """Skip the spectrum, if the penalties are few and their systems far from singular."""
+        if len(self.alphas) > MOST_PENALTIES_BY_CHOLESKY or moments.is_root:
+            return None
+        slopes = [cholesky_slopes(moments, self.standardise, a, self.cutoff) for a in self.alphas]
+        is_solved = all(each is not None for each in slopes)
+        return Planes.through_means(moments, np.array(slopes)) if is_solved else None
+
     def planes(self, moments: Moments) -> Planes | None:
-        """Like `solve`, for when only predictions are wanted. A few penalties skip the spectrum."""
-        if len(self.alphas) <= MOST_PENALTIES_BY_CHOLESKY and not moments.is_root:
-            slopes = [
-                cholesky_slopes(moments, self.standardise, a, self.cutoff) for a in self.alphas
-            ]
-            if all(each is not None for each in slopes):
-                return Planes.through_means(moments, np.array(slopes))
+        """Like `solve`, for when only predictions are wanted."""
+        if (planes := self.by_cholesky(moments)) is not None:
+            return planes
         fit = self.solve(moments)
         return None if fit is None else fit.planes
 

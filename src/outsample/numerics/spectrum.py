@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from outsample.numerics.arrays import EPS, Floats, Mask
+from outsample.numerics.blas import one_thread_unless_large
 from outsample.numerics.moments import Moments
 
 # Cross-products serve while they leave about nine correct digits; beyond that QR takes over.
@@ -58,7 +59,8 @@ def cholesky_slopes(
     units = moments.spread if standardise else np.ones_like(moments.spread)
     system = moments.centred[:-1, :-1] / np.outer(units, units)
     system.flat[:: len(system) + 1] += penalty
-    factor, failed = lapack.dpotrf(system.T, clean=False)
+    with one_thread_unless_large(len(system)):
+        factor, failed = lapack.dpotrf(system.T, clean=False)
     # The estimate is in the 1-norm, which for a symmetric matrix errs on the safe side.
     ratio = 0 if failed else lapack.dpocon(factor, np.abs(system).sum(axis=1).max())[0]
     if not ratio > max(moments.cancellation / WORST_CONDITION, 10 * cutoff**2):

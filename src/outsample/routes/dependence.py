@@ -24,8 +24,13 @@ class Quantiles:
 
     def of(self, values: Floats) -> tuple[float, ...]:
         values = values[~np.isnan(values)]
-        values = np.unique(values) if self.distinct else values
-        return tuple(np.quantile(values, self.probabilities)) if len(values) else ()
+        if not len(values):
+            return ()
+        if not (self.probabilities % 1).any():
+            return tuple(values.max() if end else values.min() for end in self.probabilities)
+        return tuple(
+            np.quantile(np.unique(values) if self.distinct else values, self.probabilities)
+        )
 
     def classes(self) -> Indices:
         """Label the rows so that leaving out any one of a class gives the same knots.

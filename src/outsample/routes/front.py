@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from outsample.data import Data, Features, columns_of, own_copy
 from outsample.findings import Finding
 from outsample.inputs import find_gaps
 from outsample.models.design import FormulaDesign
-from outsample.models.fitting import fit_transformer, keeps_columns
+from outsample.models.fitting import fit_transformer, fresh_copy, keeps_columns
 from outsample.numerics.arrays import Floats, Indices
 from outsample.numerics.maps import Maps
 from outsample.routes.composite import Transformed
@@ -30,7 +29,7 @@ class Front:
 
     def __init__(self, transformers: Sequence[Any], data: Data) -> None:
         self.unfitted = transformers
-        self.fitted = [clone(transformer, safe=False) for transformer in transformers]
+        self.fitted = list(map(fresh_copy, transformers))
         self.stages = [data]
         for transformer in self.fitted:
             rows = self.stages[-1]

@@ -76,8 +76,10 @@ class LassoPath(MomentPath):
     def hardest_first(self) -> list[int]:
         return list(np.argsort(self.problem.alphas))
 
-    def as_its_solver_fits(self, candidate: int) -> Floats:
+    def as_its_solver_fits(self, candidate: int) -> Floats | None:
         """Run the user's solver on p + 1 rows whose cross-products make it take the same steps."""
+        if self.totals is None:
+            return None
         rows, live = self.moments.root(), varying_columns(self.moments)
         rows = rows * np.sqrt(len(rows) / self.moments.weight)
         scales = np.where(live, self.moments.spread**self.problem.standardise, np.inf)

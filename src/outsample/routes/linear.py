@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
-from outsample.data import Data, Features, as_matrix, lean_matrix
+from outsample.data import Data, Features, as_matrix, lean_matrix, stays_sparse
 from outsample.findings import Finding
 from outsample.models.base import is_count, is_number
 from outsample.numerics import deletion
@@ -28,6 +28,7 @@ from outsample.splits import Splits
 DIRECT_SOLVERS = ("auto", "cholesky", "svd")
 # The calls that solve a fold by itself, where deletion would solve many in one stack.
 OPERATIONS_PER_FOLD = 3e6
+MANY_COLUMNS = 100
 
 
 @dataclass(frozen=True)
@@ -100,17 +101,21 @@ def fit_linear(settings: Settings, alphas: list[float], data: Data) -> Path:
     problem = replace(problem, cutoff=0.0) if is_sparse else problem
     path = fit_shrinkage(problem, data)
     if settings.scaler:
-        require_plain_scaling(data, path.fit.moments)
+        require_plain_scaling(data, path.moments)
     path.iterates = is_sparse and settings.kind in (Ridge, LinearRegression)
     return path
 
 
 def fit_shrinkage(problem: Shrinkage, data: Data) -> "ShrinkagePath | WidePath":
-    sample = data.lean_sample
-    totals = CrossProducts.if_tall(sample, problem.intercept)
-    if totals is None and (wide := fit_wide(sample, problem)) is not None:
-        return WidePath(data, wide, problem)
-    return ShrinkagePath(data, problem.fit(sample, totals), problem, totals)
+    sample, (n, p) = data.lean_sample, data.X.shape
+    # For one penalty the dual form needs no eigenvectors, which pays even for a few more rows.
+    is_nearly_square = MANY_COLUMNS < p < n < 2 * p and not stays_sparse(data.X)
+    is_plain_ridge = len(problem.alphas) == 1 and problem.alphas[0] and not problem.standardise
+    if n <= p or (is_nearly_square and is_plain_ridge):
+        wide = fit_wide(sample, problem)
+        if wide is not None:
+            return WidePath(data, wide, problem)
+    return ShrinkagePath(data, problem)
 
 
 class PlanePath(Path):
@@ -149,7 +154,10 @@ class ProjectionPath(PlanePath):
     def __init__(self, data: Data, fit: LinearFit) -> None:
         super().__init__(data, len(fit.gains))
         self.fit = fit
-        self.margin = deletion.safe_margin(fit.spectrum.precision)
+
+    @property
+    def margin(self) -> float:
+        return deletion.safe_margin(self.fit.spectrum.precision)
 
     def df(self) -> Floats:
         return self.fit.df
@@ -198,14 +206,36 @@ class ProjectionPath(PlanePath):
 class ShrinkagePath(ProjectionPath):
     """Adds what penalties, a scaler in each fold and a cut in the rank call for."""
 
-    def __init__(
-        self, data: Data, fit: LinearFit, problem: Shrinkage, totals: CrossProducts | None
-    ) -> None:
-        super().__init__(data, fit)
-        self.problem, self.totals = problem, totals
-        self.rows = RowDeletion(problem, fit)
-        self.loo_is_free, self.margin = self.rows.is_free, self.rows.margin
-        self.depends_on_span_only = problem.depends_on_span_only
+    def __init__(self, data: Data, problem: Shrinkage) -> None:
+        Path.__init__(self, data, len(problem.alphas))
+        self.problem, self.depends_on_span_only = problem, problem.depends_on_span_only
+        self.totals = CrossProducts.if_tall(self.sample, problem.intercept)
+        # A fit to one fold only predicts, and so may never need the costly spectrum.
+        self._planes = None
+        if self.totals is not None and data.X.shape[1] > MANY_COLUMNS:
+            self.moments = self.totals.moments()
+            self._planes = problem.by_cholesky(self.moments)
+        if self._planes is None:
+            self.moments = self.fit.moments
+
+    @cached_property
+    def fit(self) -> LinearFit:  # type: ignore[override]
+        return self.problem.fit(self.sample, self.totals)
+
+    @cached_property
+    def rows(self) -> RowDeletion:
+        return RowDeletion(self.problem, self.fit)
+
+    @cached_property
+    def loo_is_free(self) -> bool:  # type: ignore[override]
+        return self.rows.is_free
+
+    @property
+    def margin(self) -> float:
+        return self.rows.margin
+
+    def predict(self, X: Features) -> Floats:
+        return (self._planes or self.fit.planes).predict(lean_matrix(X))
 
     @cached_property
     def loo(self) -> Floats | None:
@@ -217,16 +247,11 @@ class ShrinkagePath(ProjectionPath):
         if self.totals is None or self.fit.moments.is_root:
             return super().without_folds(splits) if self.loo_is_free else None
         by_deletion = 3 * rows * p**2 + (4 + self.size) * min(rows, p) ** 2 * p
-        if self.loo_is_free and by_deletion < self.problem.operations(p) + OPERATIONS_PER_FOLD:
+        anew = self.problem.operations(p)
+        if self.loo_is_free and by_deletion < anew + OPERATIONS_PER_FOLD:
             return super().without_folds(splits)
-        return deletion.subtract_folds(
-            self.totals,
-            self.sample,
-            splits,
-            self.problem.planes,
-            self.size,
-            self.problem.operations(p),
-        )
+        solve = self.problem.planes
+        return deletion.subtract_folds(self.totals, self.sample, splits, solve, self.size, anew)
 
     def resampled(self, counts: Indices, X: Features) -> Floats | None:
         if self.totals is None or self.fit.moments.is_root:
@@ -254,17 +279,17 @@ class ShrinkagePath(ProjectionPath):
         return None if self.problem.alphas[0] else super().span()
 
     def findings(self, candidate: int) -> list[Finding]:
-        return self.rows.findings()
+        return [] if self._planes else self.rows.findings()
 
 
 class WidePath(PlanePath):
-    """More columns than rows. A scaler changes every inner product, so it leaves no shortcut."""
+    """More columns than rows, or nearly. A scaler changes every product, so has no shortcut."""
 
     fit: WideFit
 
     def __init__(self, data: Data, fit: WideFit, problem: Shrinkage) -> None:
         super().__init__(data, len(problem.alphas))
-        self.fit = fit
+        self.fit, self.moments = fit, fit.moments
         self.loo_is_free = not problem.standardise
 
     def fitted(self) -> Floats:

@@ -1,18 +1,17 @@
 """The route that takes any estimator: fit it, and ask it."""
 
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import get_tags
 
 from outsample.data import Data, Features, own_copy, require_numbers, widened
 from outsample.errors import InputError
-from outsample.models.fitting import final_estimator, fit_model, has_parts
+from outsample.models.fitting import final_estimator, fit_model, fresh_copy, has_parts
 from outsample.numerics.arrays import Floats, Indices
 from outsample.routes.glm import TINY
 from outsample.routes.path import Path
@@ -34,16 +33,13 @@ class Template:
         self.has_valid_settings |= not (self.has_parts or fit.has_one_class)
         return fit
 
-    def copy(self) -> Any:
-        return clone(self.estimator, safe=False) if self.has_parts else deepcopy(self.estimator)
-
 
 class Refit(Path):
     """One estimator, fitted for real."""
 
     def __init__(self, template: Template, data: Data) -> None:
         super().__init__(data, 1)
-        self.estimator, self.widen = template.copy(), template.widen
+        self.estimator, self.widen = fresh_copy(template.estimator), template.widen
         self.is_pairwise = template.is_pairwise
         # Estimators refuse a fold with one class, where all that can be predicted is that class.
         self.has_one_class = data.classes is not None and np.ptp(data.y) == 0
