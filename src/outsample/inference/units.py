@@ -31,6 +31,7 @@ class Spread:
     def of(cls, mean: float, n: int, second: float, fourth: float, scale: float) -> "Spread":
         """Take the sums of powers of the units' pulls on the mean, measured in ``scale``."""
         se = scale * np.sqrt(second / n / (n - 1)) if n > 1 else np.nan
+        se = 0.0 if se < 1e-14 * abs(mean) else se  # equal losses, but for rounding
         return cls(mean, float(se), n * fourth / second / second if second else 3.0, 0.0)
 
 
