@@ -16,6 +16,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import outsample as osm
 from outsample.data import stays_sparse
+from outsample.numerics import arrays
 
 LINEAR = [Ridge(0.3, tol=1e-13), Ridge(fit_intercept=False, tol=1e-13), osm.LeastSquares()]
 LINEAR += [Lasso(0.01, tol=1e-14, max_iter=10**6), osm.Stepwise(2)]
@@ -96,3 +97,35 @@ def test_a_solver_that_converges_vouches_for_no_other_stopping_rule():
     X, y = thin_rows(2)
     result = osm.assess(osm.grid(Ridge(), max_iter=[None, 1]), sparse.csr_array(X), y, cv=3)
     assert list(result.table["route"]) == ["linear", "refit"]
+
+
+@settings(max_examples=40)
+@given(seed=st.integers(0, 2**32 - 1), log_tol=st.floats(-5, -0.5), log_scale=st.floats(-1, 3))
+def test_a_ridge_is_routed_only_if_its_own_solver_ends_near_the_optimum(seed, log_tol, log_scale):
+    X, y = thin_rows(seed, 300)
+    X[:, 1] *= 10**log_scale
+    model, thin = Ridge(tol=10**log_tol), sparse.csr_array(X)
+    optimum, real = Ridge().fit(X, y).predict(X), model.fit(thin, y).predict(X)
+    is_near = np.linalg.norm(real - optimum) <= 0.03 * np.linalg.norm(y - optimum)
+    assert (osm.assess(model, thin, y, cv=3).table["route"].iloc[0] == "linear") == is_near
+
+
+def test_large_sparse_rows_that_need_dense_work_are_refitted_or_refused():
+    rng = np.random.default_rng(0)
+    levels, y = rng.integers(300, size=200_000), rng.normal(size=200_000)
+    X = sparse.csr_array((np.ones(200_000), (np.arange(200_000), levels)))
+    result = osm.assess(osm.grid(Ridge(), alpha=np.arange(4) * 1e-9), X, y, cv=2)
+    assert set(result.table["route"]) == {"refit"}
+    assert result.table["cv_error"].notna().all()
+    with pytest.raises(osm.InputError, match=r"200,000 x 300\) to make dense"):
+        osm.assess(osm.LeastSquares(), X, y, cv=2)
+
+
+@pytest.mark.parametrize("model", [Ridge(), Lasso()], ids=repr)
+def test_an_automatic_grid_needs_no_dense_rows(model, monkeypatch):
+    X, y = thin_rows(3)
+    expected = osm.assess(osm.grid(model), X, y, cv=2).table.index
+    monkeypatch.setattr(arrays, "MOST_CELLS_TO_DENSIFY", 0)
+    assert list(osm.assess(osm.grid(model), sparse.csr_array(X), y, cv=2).table.index) == list(
+        expected
+    )

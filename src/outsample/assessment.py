@@ -16,7 +16,7 @@ from outsample.report.page import Remarks
 from outsample.result import Assessment
 from outsample.routes.evaluation import Running
 from outsample.row_result import RowAssessment
-from outsample.splits import make_splits
+from outsample.schemes import make_splits
 
 
 def assess(

@@ -17,8 +17,9 @@ from sklearn.linear_model import (
     Ridge,
 )
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from outsample.data import Data
+from outsample.data import Data, is_thin, lean_matrix
 from outsample.errors import InputError, LimitError, listing
 from outsample.models.linear import LeastSquares, Polynomial
 from outsample.models.local import KernelSmoother, KNearest
@@ -55,8 +56,9 @@ class Scale:
 
     @property
     def variances(self) -> Floats:
-        variances = self.sample.X.var(axis=0, dtype=np.float64)
-        return variances[variances > 0] if variances.any() else np.ones(1)
+        X = self.sample.X
+        variances = mean_variance_axis(X, 0)[1] if is_thin(X) else X.var(axis=0, dtype=np.float64)
+        return np.asarray(variances[variances > 0] if variances.any() else np.ones(1))
 
 
 def sampled_rows(n_rows: int) -> Indices:
@@ -98,7 +100,10 @@ def automatic_values(
     try:
         rows = Front([step.build(seed) for _, step in front], data.take(counted)).output
         n_terms = rows.X.shape[1] if rows.terms is None else len(set(rows.terms))
-        values = GRIDS[last.kind](Scale(last, rows.sample, n_rows, total, n_terms))
+        sample = (
+            Sample(lean_matrix(rows.X), rows.y, rows.weights) if is_thin(rows.X) else rows.sample
+        )
+        values = GRIDS[last.kind](Scale(last, sample, n_rows, total, n_terms))
     except LimitError:
         raise
     except ValueError:  # left as one candidate, it fails with its cause and spares the others
@@ -138,7 +143,7 @@ def _poisson(scale: Scale) -> Values:
 
 def _elastic_net(scale: Scale) -> Values:
     X, y = scale.sample.X, scale.sample.y
-    covariances = np.abs((y - y.mean()) @ (X - X.mean(axis=0))) / len(y)
+    covariances = np.abs((y - y.mean()) @ (X if is_thin(X) else X - X.mean(axis=0))) / len(y)
     empties_all = (covariances.max() or 1.0) / max(scale.step.settings.get("l1_ratio", 1), 1e-3)
     depth = 1e-2 if scale.n_rows < scale.n_columns else 1e-3
     depth *= max(np.sqrt(scale.variances.min() / scale.variances.max()), 1e-4)

@@ -15,7 +15,8 @@ from outsample.routes.evaluation import Evaluation, Running
 from outsample.routes.fitter import Refitter, Troubles
 from outsample.routes.outcome import Outcome
 from outsample.routes.steps import Candidate
-from outsample.splits import Splits, automatic_folds, leave_one_out, make_splits
+from outsample.schemes import make_splits
+from outsample.splits import Splits, automatic_folds, leave_one_out
 from outsample.tabulation import Tabulation, tabulate
 
 

@@ -11,14 +11,14 @@ import pandas as pd
 from scipy import sparse
 
 from outsample.errors import InputError, listing
-from outsample.numerics.arrays import Floats, Indices, Mask, Sample
+from outsample.numerics.arrays import Floats, Indices, Mask, Sample, require_small_if_sparse
 
 Features: TypeAlias = Any
 """A two-dimensional array, a CSR matrix or a pandas frame."""
 
-MOST_CELLS_TO_DENSIFY = 50_000_000
 MOST_DENSITY = 0.06
 FEWEST_SPARSE_COLUMNS = 20
+MOST_CROSSED_COLUMNS = 5000
 
 
 @dataclass(frozen=True)
@@ -183,11 +183,7 @@ def text_columns(X: Features) -> list[Any]:
 def as_matrix(X: Features) -> Floats:
     """Return dense numbers, without a copy where there is no need for one."""
     if sparse.issparse(X):
-        if X.shape[0] * X.shape[1] > MOST_CELLS_TO_DENSIFY:
-            raise InputError(
-                f"X is sparse and too large ({X.shape[0]:,} x {X.shape[1]:,}) to make dense. "
-                "Use an estimator that takes sparse input, such as Ridge."
-            )
+        require_small_if_sparse(X)
         X = X.toarray()
     if isinstance(X, pd.DataFrame):
         require_numbers(X)
@@ -204,7 +200,8 @@ def is_thin(X: Features) -> bool:
 
 
 def stays_sparse(X: Features) -> bool:
-    return is_thin(X) and X.shape[0] > X.shape[1]
+    """Tell whether linear fits can work from the cross-products of a sparse X."""
+    return is_thin(X) and X.shape[1] < min(X.shape[0], MOST_CROSSED_COLUMNS)
 
 
 def lean_matrix(X: Features) -> Floats:

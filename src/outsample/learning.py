@@ -23,7 +23,8 @@ from outsample.report.page import Page, Picture, Table
 from outsample.report.reported import Reported
 from outsample.routes.evaluation import Running
 from outsample.routes.fitter import Fitter
-from outsample.splits import Splits, automatic_folds, make_splits, spread_evenly, strata_of_units
+from outsample.schemes import make_splits
+from outsample.splits import Splits, automatic_folds, spread_evenly, strata_of_units
 
 N_SIZES = 6
 FEWEST_ROWS = 10

@@ -29,8 +29,9 @@ from outsample.numerics.arrays import Floats
 from outsample.preparation import Problem, prepare
 from outsample.routes.evaluation import Evaluation, Running
 from outsample.routes.outcome import Outcome
+from outsample.schemes import make_splits
 from outsample.split_scores import needs_only_predictions, split_scores
-from outsample.splits import Splits, make_splits
+from outsample.splits import Splits
 
 WARNED_OF = ("not_converged", "rank_cut", "separation", "warning")
 DEFAULT_SCORES = {RegressorMixin.score: "r2", ClassifierMixin.score: "accuracy"}

@@ -1,29 +1,17 @@
 """Splits as values: made once from ``cv`` and ``groups``, then shared by every candidate."""
 
-import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral
-from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.model_selection import (
-    LeaveOneGroupOut,
-    LeaveOneOut,
-    PredefinedSplit,
-    StratifiedKFold,
-)
+from sklearn.model_selection import StratifiedKFold
 
 from outsample.data import Data
-from outsample.errors import InputError, counted, suggestion
+from outsample.errors import InputError, counted
 from outsample.numerics.arrays import Floats, Folds, Indices
-from outsample.splitters import Holdout
 
 AUTO_FOLDS = 10
-
-Pair = tuple[Indices, Indices]
 
 
 @dataclass(frozen=True)
@@ -92,36 +80,6 @@ class Splits(Folds):
         return float(np.mean([len(train) for train in self.trains])) / self.n_rows
 
 
-def make_splits(cv: Any, data: Data, n_given: int, seed: int) -> Splits:
-    """Read any form of ``cv`` but "auto".
-
-    Fold ids and index pairs refer to the ``n_given`` rows that the user passed, some of
-    which ``data`` may have lost to missing values.
-    """
-    if isinstance(cv, str):
-        if cv != "loo":
-            hint = f"Pass cv={cv}." if cv.isdigit() else suggestion(cv, ["auto", "loo"])
-            raise InputError(f"cv={cv!r} is not known. {hint}")
-        splits = leave_one_out(data)
-    elif isinstance(cv, Integral):
-        splits = _shuffled_folds(int(cv), data, seed)
-    elif isinstance(cv, Holdout):
-        splits = _random_holdout(cv.fraction, data, seed)
-    elif type(cv) is (LeaveOneOut if data.groups is None else LeaveOneGroupOut):
-        splits = leave_one_out(data)
-    elif hasattr(cv, "split"):
-        splits = _from_splitter(cv, data, n_given, seed)
-    elif isinstance(cv, Iterable):
-        splits = _from_sequence(cv, data, n_given)
-    else:
-        raise InputError(
-            f'cv={cv!r} is not a way to split. Pass "loo", a whole number of folds, '
-            "holdout(0.2), one fold id per row, (train, test) pairs or a scikit-learn splitter."
-        )
-    _require_weight_on_both_sides(splits, data)
-    return splits
-
-
 def automatic_folds(data: Data) -> int:
     """Return the number of folds that ``cv="auto"`` takes when leave-one-out is costly."""
     return min(AUTO_FOLDS, int(_units(data).max()) + 1)
@@ -131,7 +89,7 @@ def leave_one_out(data: Data) -> Splits:
     n = len(data)
     if data.groups is not None:
         units = _units(data)
-        by_group = _from_ids(units, leaving_groups_out(units.max() + 1))
+        by_group = from_ids(units, leaving_groups_out(units.max() + 1))
         return replace(by_group, by_single_units=True)
     return Splits(np.arange(n), np.arange(n + 1), n, "leave-one-out", by_single_units=True)
 
@@ -145,27 +103,18 @@ def in_folds(n_folds: int, n_groups: int | None) -> str:
     return f"{n_folds}-fold cross-validation{groups}"
 
 
-def seeded(splitter: Any, seed: int) -> Any:
-    """Return the splitter, or a copy with this seed if it would draw at random without one."""
-    if getattr(splitter, "random_state", 0) is not None:
-        return splitter
-    splitter = copy.copy(splitter)
-    splitter.random_state = seed
-    return splitter
-
-
 def _units(data: Data) -> Indices:
     if not (units := data.units).any():
         raise InputError("groups has only 1 group, so none can be held out. Check the column.")
     return units
 
 
-def _from_ids(ids: Indices, scheme: str) -> Splits:
+def from_ids(ids: Indices, scheme: str) -> Splits:
     starts = np.append(0, np.cumsum(np.bincount(ids)))
     return Splits(np.argsort(ids, kind="stable"), starts, len(ids), scheme)
 
 
-def _shuffled_folds(n_folds: int, data: Data, seed: int) -> Splits:
+def shuffled_folds(n_folds: int, data: Data, seed: int) -> Splits:
     units = _units(data)
     sizes = np.bincount(units)
     require_enough(n_folds, len(sizes), "row" if data.groups is None else "group")
@@ -174,14 +123,14 @@ def _shuffled_folds(n_folds: int, data: Data, seed: int) -> Splits:
         scheme = f"stratified {scheme}"
     codes = _strata(data)
     if data.groups is not None or np.bincount(codes).min() < n_folds:
-        return _from_ids(balanced_folds(_class_counts(units, codes), n_folds, seed)[units], scheme)
+        return from_ids(balanced_folds(_class_counts(units, codes), n_folds, seed)[units], scheme)
     if data.classes is None:
-        return _from_ids(shuffled_ids(len(data), n_folds, seed), scheme)
+        return from_ids(shuffled_ids(len(data), n_folds, seed), scheme)
     folds = np.empty(len(data), dtype=np.min_scalar_type(n_folds))
     splitter = StratifiedKFold(n_folds, shuffle=True, random_state=seed)
     for fold, (_, test) in enumerate(splitter.split(codes, codes)):
         folds[test] = fold
-    return _from_ids(folds, scheme)
+    return from_ids(folds, scheme)
 
 
 def require_enough(n_folds: int, n_units: int, unit: str) -> None:
@@ -245,7 +194,7 @@ def spread_evenly(strata: Indices, seed: int) -> Floats:
     return places
 
 
-def _random_holdout(fraction: float, data: Data, seed: int) -> Splits:
+def random_holdout(fraction: float, data: Data, seed: int) -> Splits:
     units = _units(data)
     strata = strata_of_units(data)
     n_test = int(np.clip(round(fraction * len(strata)), 1, len(strata) - 1))
@@ -253,114 +202,3 @@ def _random_holdout(fraction: float, data: Data, seed: int) -> Splits:
     test = np.flatnonzero(np.isin(units, np.argsort(places, kind="stable")[:n_test]))
     what = counted(n_test, "row" if data.groups is None else "whole group")
     return Splits(test, np.array([0, len(test)]), len(data), f"a holdout of {what}")
-
-
-def _from_splitter(splitter: Any, data: Data, n_given: int, seed: int) -> Splits:
-    name = type(splitter).__name__
-    if isinstance(splitter, PredefinedSplit):
-        return _from_pairs(_renumbered(splitter.split(), data, n_given), data, name)
-    takes_groups = not type(splitter).__module__.startswith("sklearn.") or "Group" in name
-    try:
-        groups = data.groups if takes_groups else None
-        pairs = list(seeded(splitter, seed).split(data.X, data.labels, groups))
-    except ValueError as error:
-        raise InputError(f"cv={splitter!r} cannot split these rows: {error}") from error
-    return _from_pairs([_read_pair(pair, len(data)) for pair in pairs], data, name)
-
-
-def _from_sequence(cv: Iterable[Any], data: Data, n_given: int) -> Splits:
-    items: Any = cv if getattr(cv, "dtype", None) is not None else list(cv)
-    if not len(items):
-        raise InputError("cv is empty. A generator of splits is used up once it has been read.")
-    if isinstance(next(iter(items)), tuple | list | np.ndarray):
-        return _from_pairs(_renumbered(items, data, n_given), data, "the given pairs")
-    if len(items) != n_given:
-        raise InputError(
-            f"cv has {counted(len(items), 'fold id')} but X has {counted(n_given, 'row')}. "
-            "Pass one id per row."
-        )
-    ids = pd.factorize(np.asarray(items)[data.rows], sort=True)[0]
-    if ids.min() < 0:
-        raise InputError(f"cv has no fold id for row {data.rows[ids.argmin()]}. Give it one.")
-    if not ids.any():
-        raise InputError("cv puts every row in one fold, which leaves none to fit. Use 2 or more.")
-    splits = _from_ids(ids, f"{ids.max() + 1:,} given folds")
-    _require_whole_groups(splits, data)
-    return splits
-
-
-def _read_pair(pair: Any, n_rows: int) -> Pair:
-    if len(pair) != 2:
-        raise InputError(f"cv must hold (train, test) pairs; one entry has {len(pair)} parts.")
-    parts = []
-    for part in map(np.asarray, pair):
-        rows = np.flatnonzero(part) if part.dtype == bool and len(part) == n_rows else part
-        is_whole = rows.ndim == 1 and (rows.dtype.kind in "iu" or not len(rows))
-        outside = rows[(rows < 0) | (rows >= n_rows)] if is_whole else rows.ravel()
-        if len(outside):
-            raise InputError(
-                f"cv holds the index {outside[0]}, but the rows are numbered 0 to {n_rows - 1}. "
-                "Pass positions, not the labels of a frame's index."
-            )
-        parts.append(rows.astype(np.intp))
-    return parts[0], parts[1]
-
-
-def _renumbered(pairs: Iterable[Any], data: Data, n_given: int) -> list[Pair]:
-    position = np.full(n_given, -1)
-    position[data.rows] = np.arange(len(data))
-    moved = [[position[rows] for rows in _read_pair(pair, n_given)] for pair in pairs]
-    return [(train[train >= 0], test[test >= 0]) for train, test in moved]
-
-
-def _from_pairs(pairs: list[Pair], data: Data, source: str) -> Splits:
-    complementary = True
-    for fold, (train, test) in enumerate(pairs):
-        if not len(train) or not len(test):
-            side = "test" if len(train) else "training"
-            raise InputError(f"cv: split {fold} of {source} has no usable {side} rows.")
-        uses = np.bincount(train, minlength=len(data))
-        if uses[test].any():
-            row = data.rows[test[uses[test].argmax()]]
-            raise InputError(
-                f"cv: split {fold} of {source} both trains and tests on row {row}, so its "
-                "error would not be held out. Keep the two sides apart."
-            )
-        complementary &= bool((uses + np.bincount(test, minlength=len(data)) == 1).all())
-    if not pairs:
-        raise InputError(f"cv: {source} made no splits.")
-    trains, tests = zip(*pairs, strict=True)
-    starts = np.append(0, np.cumsum([len(test) for test in tests]))
-    scheme = f"{counted(len(pairs), 'split')} from {source}"
-    splits = Splits(np.concatenate(tests), starts, len(data), scheme, trains, complementary)
-    _require_whole_groups(splits, data)
-    return splits
-
-
-def _require_whole_groups(splits: Splits, data: Data) -> None:
-    if data.groups is None:
-        return
-    for fold in range(len(splits)):
-        test = splits.test(fold)
-        parted = np.isin(data.groups[test], data.groups[splits.train(fold)])
-        if parted.any():
-            raise InputError(
-                f"cv ({splits.scheme}) puts the group of row {data.rows[test[parted.argmax()]]} "
-                "on both sides of a split, which would leak it. With groups, pass a number of "
-                'folds, "loo" or a splitter that keeps groups whole, such as GroupKFold.'
-            )
-
-
-def _require_weight_on_both_sides(splits: Splits, data: Data) -> None:
-    if data.weights is None or data.weights.all():
-        return
-    counts = (data.weights > 0).astype(int)
-    tested = np.add.reduceat(counts[splits.rows], splits.starts[:-1])
-    trained = (
-        counts.sum() - tested
-        if splits.trains is None
-        else [counts[train].sum() for train in splits.trains]
-    )
-    if not tested.any() or not np.all(trained):
-        side = "training rows of a split" if tested.any() else "test rows"
-        raise InputError(f"sample_weight is 0 for all {side} ({splits.scheme}). Split otherwise.")

@@ -19,6 +19,7 @@ from outsample.inference.selection import RULES
 from outsample.judging import Judging, read_loss
 from outsample.losses import Loss
 from outsample.numerics.arrays import Floats
+from outsample.numerics.blocks import row_blocks
 from outsample.preparation import Problem, prepare
 from outsample.report import cells
 from outsample.report.page import Page, Table
@@ -28,7 +29,8 @@ from outsample.routes.evaluation import Running
 from outsample.routes.fitter import Fitter
 
 COLUMNS = ("apparent", "optimism", "corrected", "oob", "point632", "point632plus")
-CELLS_PER_BLOCK = 500_000
+# Fits share more work in large blocks, while measures are quickest in blocks that stay in cache.
+CELLS_FITTED = 2_000_000
 NOTE = (
     "corrected = apparent - optimism, and estimates performance on new data. oob uses only the "
     "rows that a resample lacked; point632 and point632plus blend it with apparent, and are not "
@@ -128,10 +130,11 @@ def validate(
     procedure.troubles.require_any(fitted)
 
     measures = _Measures(data, _losses_for(problem, judging.loss))
-    for counts in resamples(data, n_boot, problem.seed, max(CELLS_PER_BLOCK // len(data), 4)):
+    for counts in resamples(data, n_boot, problem.seed, max(CELLS_FITTED // len(data), 4)):
         (predicted,) = procedure.on_resamples(counts)
-        if (succeeded := are_finite(predicted)).any():
-            measures.add(counts[succeeded], predicted[succeeded])
+        succeeded = np.flatnonzero(are_finite(predicted))
+        for some in row_blocks(len(succeeded), len(data), 1):
+            measures.add(counts[succeeded[some]], predicted[succeeded[some]])
     failures = procedure.troubles.failures.get(0, [])
     if 2 * len(failures) > n_boot:
         raise InputError(f"The model failed on most resamples: {failures[0]}")

@@ -19,7 +19,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from outsample.data import Data, Features
 from outsample.numerics.blas import one_thread
-from outsample.splits import make_splits
+from outsample.schemes import make_splits
 
 DEFAULT_INNER_FOLDS = 5
 SCIPY_SOLVERS = ("lbfgs", "newton-cholesky")

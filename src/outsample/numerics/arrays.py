@@ -9,11 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from outsample.errors import InputError
+
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Indices: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 
 EPS = float(np.finfo(np.float64).eps)
+MOST_CELLS_TO_DENSIFY = 50_000_000
+
+
+def require_small_if_sparse(X: Any) -> None:
+    if sparse.issparse(X) and X.shape[0] * X.shape[1] > MOST_CELLS_TO_DENSIFY:
+        raise InputError(
+            f"X is sparse and too large ({X.shape[0]:,} x {X.shape[1]:,}) to make dense. "
+            "Use an estimator that takes sparse input, such as Ridge."
+        )
 
 
 def dense(X: Any) -> Floats:

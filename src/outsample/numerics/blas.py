@@ -57,4 +57,4 @@ def one_thread(only_scipys: bool = False) -> Iterator[None]:
 
 def one_thread_unless_large(order: int) -> AbstractContextManager[None]:
     """Hold SciPy to one thread for a factorisation that would use threads, and is too short to."""
-    return one_thread(only_scipys=True) if 64 <= order <= 1500 else nullcontext()
+    return one_thread(only_scipys=True) if 32 <= order <= 1500 else nullcontext()

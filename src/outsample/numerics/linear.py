@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from outsample.numerics.arrays import Floats, Sample, shifted
+from outsample.numerics.arrays import Floats, Sample, require_small_if_sparse, shifted
 from outsample.numerics.blocks import for_each, row_blocks
 from outsample.numerics.maps import Maps
 from outsample.numerics.moments import CrossProducts, Moments, solve_accurately
@@ -111,6 +111,7 @@ class LinearFit:
 
     def span(self, sample: Sample) -> Floats:
         """Return weighted orthonormal columns onto which the first candidate projects y."""
+        require_small_if_sparse(sample.X)
         first, kept = int(self.intercept), self.gains[0] > 0
         directions = self.spectrum.directions[:, kept] * np.sqrt(self.gains[0, kept])
         unit = Planes(self.moments.origin[:-1], directions.T, -self.moments.mean[:-1] @ directions)
@@ -120,6 +121,7 @@ class LinearFit:
 
     def maps(self, sample: Sample, X: Floats | None) -> Maps:
         """Return the maps from y to the predictions at X, or at the sample's own rows."""
+        require_small_if_sparse(sample.X)
         own = self.scores(sample.X)
         maps = Maps(own if X is None else self.scores(X), self.gains, own * sample.w[:, None])
         return maps.with_mean(self.mean_gain * sample.w)

@@ -10,7 +10,14 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from outsample.numerics.arrays import Floats, Indices, Sample, dense, shifted
+from outsample.numerics.arrays import (
+    Floats,
+    Indices,
+    Sample,
+    dense,
+    require_small_if_sparse,
+    shifted,
+)
 from outsample.numerics.blocks import BLOCK_CELLS, for_each, in_threads, row_blocks
 
 ROWS_FOR_ORIGIN = 16
@@ -153,6 +160,7 @@ def solve_accurately(
     totals = totals or CrossProducts.if_tall(sample, intercept)
     if totals is not None and (solution := solve(moments := totals.moments())) is not None:
         return moments, solution
+    require_small_if_sparse(sample.X)
     moments = (
         centred_rows(sample, intercept) if totals is None else Root.of(sample, intercept).moments()
     )

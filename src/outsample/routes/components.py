@@ -17,9 +17,10 @@ from outsample.numerics.moments import Moments
 from outsample.numerics.spectrum import principal_axes
 from outsample.routes.composite import Stack, on_first_columns
 from outsample.routes.front import Front
-from outsample.routes.linear import Settings, fit_linear, require_plain_scaling, split_scaler
+from outsample.routes.linear import Settings, fit_linear
 from outsample.routes.moments import MomentPath
 from outsample.routes.path import Match, NoShortcut, Path
+from outsample.routes.scaler import require_plain_scaling, split_scaler
 from outsample.routes.steps import Step
 
 Matcher = Callable[[tuple[Step, ...]], Match | None]

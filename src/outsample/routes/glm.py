@@ -14,8 +14,8 @@ from outsample.numerics.arrays import Floats, Folds, Indices
 from outsample.numerics.families import CLASSES, COUNTS, probabilities
 from outsample.numerics.glm_path import GlmFit
 from outsample.numerics.linear import Shrinkage
-from outsample.routes.linear import require_plain_scaling, split_scaler
 from outsample.routes.path import CHEAP_OPERATIONS, Match, NoShortcut, Path
+from outsample.routes.scaler import require_plain_scaling, split_scaler
 from outsample.routes.steps import Step
 from outsample.splits import Splits
 

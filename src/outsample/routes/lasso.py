@@ -10,9 +10,9 @@ from outsample.numerics.lasso import ElasticNetPath
 from outsample.numerics.linear import Planes
 from outsample.numerics.moments import Moments
 from outsample.numerics.spectrum import varying_columns
-from outsample.routes.linear import require_plain_scaling, split_scaler
 from outsample.routes.moments import MomentPath
 from outsample.routes.path import Match
+from outsample.routes.scaler import require_plain_scaling, split_scaler
 from outsample.routes.steps import Step
 
 TIED = Finding(

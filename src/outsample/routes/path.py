@@ -18,6 +18,8 @@ from outsample.splits import Splits
 CHEAP_FITS = 20
 CHEAP_OPERATIONS = 3e10
 OPERATIONS_PER_CALL = 2e7
+# A solver has stopped far short if its fit is off by this share of the residuals' size.
+FAR_FROM_OPTIMUM = 0.03
 
 
 class NoShortcut(Exception):

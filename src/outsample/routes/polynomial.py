@@ -12,9 +12,9 @@ from outsample.numerics.moments import CrossProducts, Moments
 from outsample.numerics.polynomial import PolynomialBasis
 from outsample.numerics.spectrum import leading_axes
 from outsample.routes.composite import Stack, Transformed, on_first_columns
-from outsample.routes.linear import ProjectionPath, fit_shrinkage
 from outsample.routes.moments import predict_resampled
 from outsample.routes.path import Match, Path
+from outsample.routes.planes import ProjectionPath, fit_shrinkage
 from outsample.routes.steps import Step
 
 

@@ -12,12 +12,9 @@ from outsample.routes.attempts import Attempt, Watch, attempt_on, watched
 from outsample.routes.front import Front
 from outsample.routes.jobs import REFIT, Job, Part, fit_behind, whole_refit
 from outsample.routes.outcome import Outcome
-from outsample.routes.path import NoShortcut, Path
+from outsample.routes.path import FAR_FROM_OPTIMUM, NoShortcut, Path
 from outsample.routes.sparsity import refits_are_quicker
 from outsample.splits import Splits
-
-# A solver has stopped far short if its fit is off by this share of the residuals' size.
-FAR_FROM_OPTIMUM = 0.03
 
 LEVERAGE_ONE = Finding(
     "leverage_one",

@@ -15,7 +15,7 @@ from outsample.data import Features
 from outsample.models.design import FormulaDesign, read_formula
 from outsample.models.fitting import active_steps, final_estimator
 from outsample.models.formula import Formula, estimator_for
-from outsample.splits import seeded
+from outsample.schemes import seeded
 
 
 @dataclass(frozen=True)

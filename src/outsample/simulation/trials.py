@@ -19,9 +19,9 @@ from outsample.routes.evaluation import Evaluation, Running
 from outsample.routes.fitter import Fitter, Refitter, Troubles
 from outsample.routes.outcome import Outcome
 from outsample.routes.steps import Candidate
+from outsample.schemes import make_splits
 from outsample.simulation.parts import Gaussian
 from outsample.simulation.scenario import Points, Scenario
-from outsample.splits import make_splits
 
 CRITERIA = {"cp": "Cp", "aic": "AIC", "bic": "BIC", "gcv": "GCV"}
 SETS_AT_ONCE = 16

@@ -12,7 +12,8 @@ from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit
 from outsample.data import Data
 from outsample.errors import LimitError
 from outsample.numerics.arrays import Indices
-from outsample.splits import AUTO_FOLDS, Splits, automatic_folds, make_splits
+from outsample.schemes import make_splits
+from outsample.splits import AUTO_FOLDS, Splits, automatic_folds
 
 MOST_GROUPS_LEFT_OUT_SINGLY = 2 * AUTO_FOLDS
 MOST_FITS = 200_000
