@@ -28,6 +28,7 @@ import outsample as osm
 
 SHAPES = [(100, 5), (3000, 30), (30_000, 30), (200, 2000)]
 ALPHAS = np.logspace(-1, 4, 10)
+HOLDOUT = ms.ShuffleSplit(1, test_size=0.2, random_state=0)
 SCALED = make_pipeline(StandardScaler(), lm.Ridge())
 
 
@@ -74,12 +75,12 @@ def text(X, y, as_formula):
     return peer, formula if as_formula else ours
 
 
-def one_model(model, X, y):
+def one_model(model, X, y, cv=TEN_FOLDS):
     def peer():
-        ms.cross_validate(model, X, y, cv=TEN_FOLDS)
+        ms.cross_validate(model, X, y, cv=cv)
         model.fit(X, y)
 
-    return peer, lambda: osm.assess(model, X, y, cv=TEN_FOLDS)
+    return peer, lambda: osm.assess(model, X, y, cv=cv)
 
 
 def f_test(X, y):
@@ -192,6 +193,10 @@ JOBS = {
     "text, by a formula": lambda X, y: text(X, y, as_formula=True),
     "text, by an encoder": lambda X, y: text(X, y, as_formula=False),
     "one least-squares fit": lambda X, y: one_model(lm.LinearRegression(), X, y),
+    "one ridge fit, a holdout": lambda X, y: one_model(lm.Ridge(), X, y, HOLDOUT),
+    "one neighbours fit, a holdout": lambda X, y: one_model(
+        KNeighborsRegressor(), X[:10_000], y[:10_000], HOLDOUT
+    ),
     "splines + ridge": lambda X, y: one_model(
         make_pipeline(SplineTransformer(), lm.Ridge()), X[:, :5], y
     ),
