@@ -149,3 +149,13 @@ def test_gap_folds_keep_their_distance_and_equal_refitting():
     assert fast["loo"].isna().all()
     with pytest.raises(osm.InputError, match="Lower n_splits or gap"):
         osm.assess(Ridge(), X, y, cv=osm.GapKFold(2, gap=30))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scale", [1e80, 1e120])
+def test_losses_too_large_to_square_still_give_a_report(scale):
+    X, y = regression(0, 40)
+    result = osm.assess(osm.grid(osm.Polynomial(), degree=[1, 2, 3]), X, y * scale, cv=4)
+    assert np.isfinite(result.versus(*result.table.index[:2]).difference)
+    assert result.best in str(result)
+    assert result.best in result.to_json()

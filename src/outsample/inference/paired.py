@@ -31,10 +31,11 @@ def paired(held_out: Losses, bars: Uncertainty, first: int, second: int) -> Pair
     """
     (spread,) = held_out.spreads([first], second)
     own, errors = bars.covariance[[first, second]], np.abs(bars.error[[first, second]])
-    # Models a few df apart can agree closely by chance, which makes the plain variance tiny.
-    gap = min(np.ptp(own / errors**2), 4 * FEW_DF / held_out.n_units**2) if errors.all() else 0
-    covariance = max(gap * errors.min() ** 2, min(spread.se**2 / 2, own.sum()))
-    se = float(np.sqrt(spread.se**2 + covariance + spread.serial))
+    with np.errstate(over="ignore", invalid="ignore"):
+        # Models a few df apart can agree closely by chance, which makes the plain variance tiny.
+        gap = min(np.ptp(own / errors**2), 4 * FEW_DF / held_out.n_units**2) if errors.all() else 0
+        covariance = np.fmax(gap * errors.min() ** 2, min(np.square(spread.se) / 2, own.sum()))
+        se = float(np.hypot(spread.se, np.sqrt(covariance + spread.serial)))
     difference, df = spread.mean, freedom(held_out.n_units, spread.kurtosis)
     if abs(difference) <= 1e-12 * errors.max():  # the same fit, but for rounding
         difference = 0.0
