@@ -61,8 +61,8 @@ class Indicators:
     @classmethod
     def of(cls, name: str, values: pd.Series, levels: Levels, weights: Floats | None) -> Self:
         places, seen = levels.read(name, values)[0], levels.seen[name]
-        is_ordered = isinstance(values.dtype, pd.CategoricalDtype)
-        every = values.cat.categories if is_ordered else pd.Categorical(seen).categories
+        has_categories = isinstance(values.dtype, pd.CategoricalDtype)
+        every = values.cat.categories if has_categories else pd.Categorical(seen).categories
         columns = every.get_indexer(seen)
         shares = np.bincount(columns[places], weights, len(every))
         names = [f"{name}[T.{level}]" for level in every[1:]]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -117,7 +117,10 @@ class GlmFit:
         def fill(task: tuple[int, slice]) -> None:
             candidate, some = task
             weights = counts[some] * self.sample.w
-            hessians = partial(glm.hessians, weights, glm.means(self.coefficients[[candidate]]))
+
+            def hessians() -> Floats:
+                return glm.hessians(weights, glm.means(self.coefficients[[candidate]]))
+
             refits[candidate, some] = self._refit(candidate, weights, hessians, len(self.sample))
 
         self._for_each(fill, self._at_once(counts), len(counts))

@@ -174,9 +174,8 @@ def centred_rows(sample: Sample, intercept: bool) -> Moments:
     origin, weight = typical_row(sample, intercept), float(sample.w.sum())
     mean, centred = np.zeros_like(origin), np.empty((len(sample), len(origin)))
 
-    def fill(columns: slice) -> None:
+    def fill(columns: slice, given: Floats) -> None:
         block = centred[:, columns]
-        given = sample.X[:, columns] if columns.stop else sample.y[:, None]
         np.subtract(given, origin[columns], out=block)
         if intercept:
             mean[columns] = sample.w @ block / weight
@@ -185,7 +184,9 @@ def centred_rows(sample: Sample, intercept: bool) -> Moments:
             block *= np.sqrt(sample.weights)[:, None]
 
     blocks = row_blocks(sample.X.shape[1], len(sample))
-    for_each(fill, [*blocks, slice(-1, None)], worthwhile=sample.X.size > 8 * BLOCK_CELLS)
+    worthwhile = sample.X.size > 8 * BLOCK_CELLS
+    for_each(lambda some: fill(some, sample.X[:, some]), blocks, worthwhile=worthwhile, fewest=3)
+    fill(slice(-1, None), sample.y[:, None])
     return Moments(origin, mean, weight, centred, is_root=True)
 
 

@@ -20,8 +20,9 @@ OPERATIONS_PER_VALUE = 4000
 def refits_are_quicker(front: Front, part: Part, n_fits: float) -> bool:
     """Compare the route with ``n_fits`` refits of each candidate, by counts of operations."""
     X, candidate = front.output.X, next(iter(part.members.values()))
-    last = final_estimator(candidate.steps[-1].template)
-    if not sparse.issparse(X) or not isinstance(last, SPARSE_SOLVERS):
+    if not sparse.issparse(X):
+        return False
+    if not isinstance(final_estimator(candidate.steps[-1].template), SPARSE_SOLVERS):
         return False
     cells, rank = float(X.shape[0]) * X.shape[1], float(min(X.shape))
     is_lean = stays_sparse(X) and candidate.likelihood == "other"
