@@ -169,3 +169,9 @@ def test_text_where_numbers_were_fitted_is_named(frame):
     model = osm.Formula("y ~ a + g").fit(frame)
     with pytest.raises(osm.InputError, match="'a' was fitted as numbers"):
         model.predict(frame.astype({"a": str}))
+
+
+def test_a_new_level_of_a_factor_that_had_only_one_is_warned_of(frame):
+    model = osm.Formula("y ~ a + one").fit(frame.assign(one="same"))
+    with pytest.warns(UserWarning, match="levels that training lacked: 'other'"):
+        model.predict(frame.assign(one="other"))

@@ -139,9 +139,9 @@ class FormulaDesign(TransformerMixin, BaseEstimator):
                 raise InputError(f"{text[0]!r} was fitted as numbers, and now holds other values.")
             design[:, [first[name] for name in self.numbers_]] = numbers.to_numpy(np.float64)
         for name, values in self._text(frame).items():
+            places, unseen = self.levels_.read(name, values)
             if (coded := self.indicators_[name]).names:
                 block = design[:, first[name] :][:, : len(coded.names)]
-                places, unseen = self.levels_.read(name, values)
                 rows = np.flatnonzero((columns := coded.columns[places]) >= 0)
                 block[rows, columns[rows]] = 1
                 block[unseen] = coded.means
